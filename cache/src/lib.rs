@@ -1,0 +1,1 @@
+//! Local, near and multi-level caching on Redis and Valkey.

@@ -1,0 +1,3 @@
+//! Opening a connection.
+
+pub(crate) mod exports {}

@@ -1,0 +1,195 @@
+//! The one error type.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use crate::Address;
+
+/// A result whose error is this crate's [`Error`] unless another is named.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What sort of failure an [`Error`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A URL or a setting is wrong, or the server refuses it (such as database 99).
+    Config,
+    /// The server refused the credentials, or none could be had.
+    Auth,
+    /// The certificate was not trusted, or TLS could not be agreed.
+    Tls,
+    /// A connection could not be opened, or was lost.
+    Connection,
+    /// The deadline passed.
+    Timeout,
+    /// The server has been unreachable for a whole timeout, so the call failed at once.
+    Unavailable,
+    /// Every connection of the pool stayed in use for the whole wait.
+    PoolExhausted,
+    /// The server sent something that is not RESP, or that passes a limit.
+    Protocol,
+    /// The server answered with an error; see [`Error::code`].
+    Server,
+    /// The server is too old for the command.
+    Unsupported,
+    /// The reply does not fit the type that was asked for.
+    Decode,
+    /// The call cannot be sent as it was written.
+    Usage,
+    /// The server refused to queue a command of a transaction, so none of it ran.
+    Aborted,
+    /// A watched key changed, so the transaction did not run.
+    Conflict,
+    /// A scan may have missed keys, because its server restarted or slots moved.
+    Interrupted,
+    /// The client was closed.
+    Closed,
+}
+
+/// A failure, with the command, the address and the cause where they apply.
+///
+/// Its message reads like `INCR on cache:6379: no reply within 50ms; it may have run`, and never
+/// holds a password.
+#[derive(Clone)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone)]
+struct Details {
+    kind: ErrorKind,
+    message: Cow<'static, str>,
+    command: Option<String>,
+    address: Option<Address>,
+    code: Option<String>,
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
+    may_have_run: bool,
+}
+
+impl Error {
+    /// An error of the given kind, for code that is built on the client.
+    pub fn new(kind: ErrorKind, message: impl Into<Cow<'static, str>>) -> Self {
+        Self(Box::new(Details {
+            kind,
+            message: message.into(),
+            command: None,
+            address: None,
+            code: None,
+            source: None,
+            may_have_run: false,
+        }))
+    }
+
+    /// An error reply, without the arguments that servers echo after an unknown command.
+    pub(crate) fn server(text: &[u8]) -> Self {
+        let text = String::from_utf8_lossy(text);
+        let text = text.split(", with args beginning with").next().unwrap_or_default();
+        let code = text.split(' ').next().filter(|word| {
+            !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_')
+        });
+        let mut error = Self::new(ErrorKind::Server, text.to_owned());
+        error.0.code = code.map(str::to_owned);
+        error
+    }
+
+    /// What sort of failure this is.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// Whether the server may have carried out the command, in whole or in part.
+    ///
+    /// When this is false, nothing has changed and it is safe to make the call again.
+    pub fn may_have_run(&self) -> bool {
+        self.0.may_have_run
+    }
+
+    /// The server's error code, such as `WRONGTYPE`.
+    pub fn code(&self) -> Option<&str> {
+        self.0.code.as_deref()
+    }
+
+    /// The name of the command that failed.
+    pub fn command(&self) -> Option<&str> {
+        self.0.command.as_deref()
+    }
+
+    /// The server that the failure concerns.
+    pub fn address(&self) -> Option<&Address> {
+        self.0.address.as_ref()
+    }
+
+    /// The cause alone, without the command and the address.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
+    pub(crate) fn with_message(mut self, message: impl Into<Cow<'static, str>>) -> Self {
+        self.0.message = message.into();
+        self
+    }
+
+    /// Puts `context` in front of the message.
+    pub(crate) fn context(self, context: impl fmt::Display) -> Self {
+        let message = format!("{context}: {}", self.0.message);
+        self.with_message(message)
+    }
+
+    /// Keeps `source` for [`std::error::Error::source`], and adds its text to the message.
+    pub(crate) fn caused_by(
+        mut self,
+        source: impl Into<Box<dyn std::error::Error + Send + Sync>>,
+    ) -> Self {
+        let source = source.into();
+        self.0.message = format!("{}: {source}", self.0.message).into();
+        self.0.source = Some(source.into());
+        self
+    }
+
+    pub(crate) fn at(mut self, address: &Address) -> Self {
+        self.0.address = Some(address.clone());
+        self
+    }
+
+    pub(crate) fn in_command(mut self, name: impl Into<String>) -> Self {
+        self.0.command = Some(name.into());
+        self
+    }
+
+    pub(crate) fn maybe_ran(mut self, may_have_run: bool) -> Self {
+        self.0.may_have_run = may_have_run;
+        self
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.command(), self.address()) {
+            (Some(command), Some(address)) => write!(f, "{command} on {address}: ")?,
+            (Some(command), None) => write!(f, "{command}: ")?,
+            (None, Some(address)) => write!(f, "{address}: ")?,
+            (None, None) => {}
+        }
+        f.write_str(self.message())?;
+        if self.may_have_run() && self.kind() != ErrorKind::Decode {
+            f.write_str("; it may have run")?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.kind())
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.source.as_deref().map(|source| source as _)
+    }
+}

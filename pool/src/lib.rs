@@ -1,0 +1,1 @@
+//! A generic LIFO connection pool for tokio.

@@ -1,0 +1,1 @@
+//! Redis subscriptions that survive reconnects and report every gap.

@@ -1,0 +1,1 @@
+//! A zero-copy RESP2 and RESP3 codec.

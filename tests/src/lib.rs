@@ -1,0 +1,1 @@
+//! Test servers, fault fixtures and the integration suite.
