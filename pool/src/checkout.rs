@@ -1,0 +1,96 @@
+//! From a request to a connection that is fit to lend.
+
+use std::time::Duration;
+
+use crate::error::Cause;
+use crate::idle::Entry;
+use crate::ledger::{Grant, Purpose};
+use crate::shared::Shared;
+use crate::slot::{Occupied, Slot};
+use crate::stats::Discard;
+use crate::wait::wait;
+use crate::{Error, Manager};
+
+type Checkout<M> = Result<Box<Entry<<M as Manager>::Connection>>, Error<<M as Manager>::Error>>;
+
+/// The caller answers for the slot of the entry that it gets.
+pub(crate) async fn checkout<M: Manager>(shared: &Shared<M>) -> Checkout<M> {
+    let mut now = shared.now();
+    let grant = {
+        let mut ledger = shared.ledger.lock();
+        let grant = ledger.take(now, &shared.config);
+        shared.unlock_and_top_up(ledger);
+        grant
+    };
+    let grant = match grant {
+        Some(grant) => grant,
+        None => wait(shared, &mut now).await?,
+    };
+    match assess(shared, grant, now) {
+        Candidate::Fit(occupied) => Ok(occupied.into_entry()),
+        // Boxed, so that the manager's futures do not swell the future of every checkout.
+        candidate => Box::pin(make_fit(shared, candidate, now)).await,
+    }
+}
+
+enum Candidate<'a, M: Manager> {
+    Fit(Occupied<'a, M>),
+    Unproven(Occupied<'a, M>),
+    Discarded(Slot<'a, M>),
+    Vacant(Slot<'a, M>),
+}
+
+#[inline]
+fn assess<M: Manager>(
+    shared: &Shared<M>,
+    grant: Grant<M::Connection>,
+    now: Duration,
+) -> Candidate<'_, M> {
+    let occupied = match grant {
+        Grant::Connection(entry) => Occupied::lent(shared, entry),
+        Grant::Expired(entry, reason) => {
+            return Candidate::Discarded(Occupied::lent(shared, entry).discard(reason));
+        }
+        Grant::Vacancy => return Candidate::Vacant(Slot::adopt(shared, Purpose::Dial)),
+    };
+    if !occupied.is_reusable() {
+        Candidate::Discarded(occupied.discard(Discard::Broken))
+    } else if occupied.entry.needs_check(now, shared.config.check_after) {
+        Candidate::Unproven(occupied)
+    } else {
+        Candidate::Fit(occupied)
+    }
+}
+
+/// Tries idle connections until one works, they run out or one check timeout has passed in all; then dials.
+async fn make_fit<'a, M: Manager>(
+    shared: &'a Shared<M>,
+    mut candidate: Candidate<'a, M>,
+    mut now: Duration,
+) -> Checkout<M> {
+    let checks_end = now.saturating_add(shared.config.check_timeout);
+    loop {
+        candidate = match candidate {
+            Candidate::Fit(occupied) => return Ok(occupied.into_entry()),
+            Candidate::Vacant(slot) => Candidate::Fit(slot.dial().await?),
+            Candidate::Discarded(slot) => {
+                assess(shared, slot.take_again(now).ok_or(Error(Cause::Closed))?, now)
+            }
+            Candidate::Unproven(mut occupied) => {
+                if occupied.check(checks_end.saturating_sub(now)).await {
+                    return Ok(occupied.into_entry());
+                }
+                now = shared.now();
+                let slot = occupied.discard(Discard::FailedCheck);
+                if now < checks_end {
+                    Candidate::Discarded(slot)
+                } else {
+                    // What silenced this connection has probably silenced the rest: have them all checked at once.
+                    shared.ledger.lock().idle.doubt();
+                    shared.wants_checks.notify_one();
+                    Candidate::Vacant(slot.for_dialling())
+                }
+            }
+        };
+    }
+}

@@ -1,0 +1,198 @@
+//! Who holds each of the `max_open` slots, and who is next. No I/O and no clock.
+//!
+//! A freed slot or connection goes straight to the first waiter, so while anybody waits there is nothing idle and
+//! nothing vacant for a newcomer to take out of turn.
+
+use std::collections::BTreeMap;
+use std::task::Waker;
+use std::time::Duration;
+
+use crate::error::DialFailure;
+use crate::idle::{Entry, IdleList};
+use crate::stats::Discard;
+use crate::{Config, Stats};
+
+/// What a slot outside the idle list is held for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Dial,
+    Lend,
+    /// A background check.
+    Check,
+    /// A connection that the pool is closing keeps its slot until it is gone.
+    Close,
+}
+
+/// A checkout's slot, and what came with it.
+pub(crate) enum Grant<C> {
+    Connection(Box<Entry<C>>),
+    Expired(Box<Entry<C>>, Discard),
+    Vacancy,
+}
+
+impl<C> Grant<C> {
+    pub(crate) fn purpose(&self) -> Purpose {
+        if matches!(self, Self::Vacancy) { Purpose::Dial } else { Purpose::Lend }
+    }
+}
+
+/// What became of a connection that was put back, and so what is left to do outside the lock.
+pub(crate) enum Placed<C> {
+    Idle,
+    HandedTo(Waker),
+    /// This connection must go. It holds a slot for [`Purpose::Close`].
+    Surplus(Box<Entry<C>>, Discard),
+}
+
+/// A place in the queue.
+pub(crate) type Ticket = u64;
+
+pub(crate) struct Ledger<C> {
+    pub(crate) idle: IdleList<C>,
+    held: [usize; 4],
+    queue: BTreeMap<Ticket, Waker>,
+    /// Grants that woken waiters have yet to collect.
+    granted: BTreeMap<Ticket, Grant<C>>,
+    pub(crate) closed: bool,
+    /// The latest dial, if it failed, and when.
+    pub(crate) dial_failure: Option<(Duration, DialFailure)>,
+    /// Only the running totals are kept here; [`Ledger::stats`] fills in the rest.
+    pub(crate) totals: Stats,
+}
+
+impl<C> Ledger<C> {
+    pub(crate) fn new() -> Self {
+        Self {
+            idle: IdleList::new(),
+            held: [0; 4],
+            queue: BTreeMap::new(),
+            granted: BTreeMap::new(),
+            closed: false,
+            dial_failure: None,
+            totals: Stats::default(),
+        }
+    }
+
+    pub(crate) fn held(&self, purpose: Purpose) -> usize {
+        self.held[purpose as usize]
+    }
+
+    pub(crate) fn hold(&mut self, purpose: Purpose) {
+        self.held[purpose as usize] += 1;
+    }
+
+    pub(crate) fn repurpose(&mut self, from: Purpose, to: Purpose) {
+        self.held[from as usize] -= 1;
+        self.hold(to);
+    }
+
+    pub(crate) fn vacancies(&self, config: &Config) -> usize {
+        if self.closed {
+            0
+        } else {
+            config.max_open - self.idle.len() - self.held.iter().sum::<usize>()
+        }
+    }
+
+    /// How many connections to open now to reach `min_idle`.
+    pub(crate) fn shortfall(&self, config: &Config) -> usize {
+        match config.idle_target().saturating_sub(self.idle.len() + self.held(Purpose::Check)) {
+            0 => 0,
+            missing => missing.min(self.vacancies(config)),
+        }
+    }
+
+    /// Takes a slot for a checkout, unless the pool is full or closed.
+    pub(crate) fn take(&mut self, now: Duration, config: &Config) -> Option<Grant<C>> {
+        let grant = match self.idle.pop(now, config) {
+            Some((entry, None)) => Grant::Connection(entry),
+            Some((entry, Some(reason))) => Grant::Expired(entry, reason),
+            None if self.vacancies(config) > 0 => Grant::Vacancy,
+            None => return None,
+        };
+        self.hold(grant.purpose());
+        Some(grant)
+    }
+
+    /// Trades the slot of a checkout whose connection proved useless for another, ahead of the queue.
+    pub(crate) fn take_again(&mut self, now: Duration, config: &Config) -> Option<Grant<C>> {
+        self.held[Purpose::Lend as usize] -= 1;
+        self.take(now, config)
+    }
+
+    /// Gives up a slot along with its working connection.
+    pub(crate) fn put(
+        &mut self,
+        purpose: Purpose,
+        entry: Box<Entry<C>>,
+        config: &Config,
+    ) -> Placed<C> {
+        self.held[purpose as usize] -= 1;
+        let (surplus, reason) = if self.closed {
+            (entry, Discard::Closed)
+        } else if let Some(waiter) = self.queue.pop_first() {
+            return Placed::HandedTo(self.grant(waiter, Grant::Connection(entry)));
+        } else if let Some(oldest) = self.idle.push(entry, config) {
+            (oldest, Discard::MaxIdle)
+        } else {
+            return Placed::Idle;
+        };
+        self.hold(Purpose::Close);
+        Placed::Surplus(surplus, reason)
+    }
+
+    /// Gives up an empty slot.
+    pub(crate) fn vacate(&mut self, purpose: Purpose) -> Option<Waker> {
+        self.held[purpose as usize] -= 1;
+        self.queue.pop_first().map(|waiter| self.grant(waiter, Grant::Vacancy))
+    }
+
+    fn grant(&mut self, (ticket, waker): (Ticket, Waker), grant: Grant<C>) -> Waker {
+        self.hold(grant.purpose());
+        self.granted.insert(ticket, grant);
+        waker
+    }
+
+    pub(crate) fn enqueue(&mut self, waker: Waker) -> Ticket {
+        self.totals.waits += 1;
+        self.queue.insert(self.totals.waits, waker);
+        self.totals.waits
+    }
+
+    /// The waker of a ticket that is still in the queue.
+    pub(crate) fn waker(&mut self, ticket: Ticket) -> Option<&mut Waker> {
+        self.queue.get_mut(&ticket)
+    }
+
+    /// Ends a wait, with its grant if its turn came.
+    pub(crate) fn leave(&mut self, ticket: Ticket, waited: Duration) -> Option<Grant<C>> {
+        self.totals.wait_time = self.totals.wait_time.saturating_add(waited);
+        let grant = self.granted.remove(&ticket);
+        if grant.is_none() {
+            self.queue.remove(&ticket);
+        }
+        grant
+    }
+
+    /// Returns the waiters to wake, and the idle connections, which each hold a slot for [`Purpose::Close`].
+    pub(crate) fn close(&mut self) -> (Vec<Waker>, Vec<Box<Entry<C>>>) {
+        self.closed = true;
+        let idle = self.idle.take_if(|_| true);
+        self.held[Purpose::Close as usize] += idle.len();
+        (std::mem::take(&mut self.queue).into_values().collect(), idle.into())
+    }
+
+    pub(crate) fn stats(&self) -> Stats {
+        let idle = self.idle.len() + self.held(Purpose::Check);
+        let in_use = self.held(Purpose::Lend);
+        let opening = self.held(Purpose::Dial);
+        Stats {
+            open: idle + in_use,
+            idle,
+            in_use,
+            opening,
+            waiting: self.queue.len(),
+            ..self.totals
+        }
+    }
+}

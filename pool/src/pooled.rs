@@ -1,0 +1,68 @@
+use std::fmt;
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+
+use crate::Manager;
+use crate::idle::Entry;
+use crate::shared::Shared;
+use crate::slot::Occupied;
+use crate::stats::Discard;
+
+const PRESENT: &str = "the entry is taken only when the loan ends";
+
+/// A lent connection. Dropping it returns the connection to its pool.
+pub struct Pooled<M: Manager> {
+    shared: Arc<Shared<M>>,
+    entry: Option<Box<Entry<M::Connection>>>,
+}
+
+impl<M: Manager> Pooled<M> {
+    pub(crate) fn new(shared: Arc<Shared<M>>, entry: Box<Entry<M::Connection>>) -> Self {
+        Self { shared, entry: Some(entry) }
+    }
+
+    /// Closes the connection instead of returning it, which frees its slot.
+    ///
+    /// This is not a method, so that it hides none of the connection's.
+    pub fn discard(mut this: Self) {
+        if let Some(entry) = this.entry.take() {
+            Occupied::lent(&this.shared, entry).discard(Discard::Requested);
+        }
+    }
+}
+
+impl<M: Manager> Drop for Pooled<M> {
+    fn drop(&mut self) {
+        let Some(entry) = self.entry.take() else { return };
+        let mut occupied = Occupied::lent(&self.shared, entry);
+        let now = self.shared.now();
+        if !occupied.is_reusable() {
+            occupied.discard(Discard::Broken);
+        } else if occupied.entry.is_retired(now) {
+            occupied.discard(Discard::MaxLifetime);
+        } else {
+            occupied.entry.mark_used(now);
+            occupied.put_back();
+        }
+    }
+}
+
+impl<M: Manager> Deref for Pooled<M> {
+    type Target = M::Connection;
+
+    fn deref(&self) -> &M::Connection {
+        &self.entry.as_ref().expect(PRESENT).connection
+    }
+}
+
+impl<M: Manager> DerefMut for Pooled<M> {
+    fn deref_mut(&mut self) -> &mut M::Connection {
+        &mut self.entry.as_mut().expect(PRESENT).connection
+    }
+}
+
+impl<M: Manager<Connection: fmt::Debug>> fmt::Debug for Pooled<M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Pooled").field(&**self).finish()
+    }
+}

@@ -1,0 +1,145 @@
+//! Guards for the slots that the ledger hands out. Whatever is cancelled or panics, a dropped guard frees its slot.
+
+use std::mem;
+use std::time::Duration;
+
+use tokio::time::timeout;
+
+use crate::error::{Cause, DialFailure};
+use crate::idle::Entry;
+use crate::ledger::{Grant, Placed, Purpose};
+use crate::shared::Shared;
+use crate::stats::Discard;
+use crate::{Error, Manager};
+
+pub(crate) struct Slot<'a, M: Manager> {
+    shared: &'a Shared<M>,
+    purpose: Purpose,
+    /// What to count if the slot is dropped; `None` while it has no connection to lose.
+    loss: Option<Discard>,
+}
+
+impl<'a, M: Manager> Slot<'a, M> {
+    /// Takes charge of a slot that the ledger already counts as held.
+    pub(crate) fn adopt(shared: &'a Shared<M>, purpose: Purpose) -> Self {
+        Self { shared, purpose, loss: None }
+    }
+
+    /// Opens a connection in this slot.
+    pub(crate) async fn dial(mut self) -> Result<Occupied<'a, M>, Error<M::Error>> {
+        let shared = self.shared;
+        let limit = shared.config.dial_timeout;
+        let error = match shared
+            .closing
+            .run_until_cancelled(timeout(limit, shared.manager.connect()))
+            .await
+        {
+            Some(Ok(Ok(connection))) => {
+                let entry = Entry::new(connection, shared.now(), shared.config.jittered_lifetime());
+                let mut ledger = shared.ledger.lock();
+                ledger.totals.opened += 1;
+                ledger.dial_failure = None;
+                ledger.repurpose(mem::replace(&mut self.purpose, Purpose::Lend), Purpose::Lend);
+                return Ok(Occupied::new(self, entry));
+            }
+            Some(Ok(Err(source))) => Error(Cause::Connect(source)),
+            Some(Err(_)) => Error(Cause::DialTimeout(limit)),
+            None => return Err(Error(Cause::Closed)),
+        };
+        let failure = (shared.now(), DialFailure::from(&error));
+        let mut ledger = shared.ledger.lock();
+        ledger.totals.dial_failures += 1;
+        ledger.dial_failure = Some(failure);
+        Err(error)
+    }
+
+    /// Trades this emptied slot for the next idle connection or a vacancy. `None` if the pool has closed.
+    pub(crate) fn take_again(self, now: Duration) -> Option<Grant<M::Connection>> {
+        let (shared, loss) = (self.shared, self.loss);
+        mem::forget(self);
+        let mut ledger = shared.ledger.lock();
+        loss.into_iter().for_each(|reason| ledger.totals.discards.count(reason));
+        let grant = ledger.take_again(now, &shared.config);
+        shared.unlock_and_top_up(ledger);
+        grant
+    }
+
+    /// Keeps this emptied slot, to dial in it.
+    pub(crate) fn for_dialling(mut self) -> Self {
+        let mut ledger = self.shared.ledger.lock();
+        self.loss.take().into_iter().for_each(|reason| ledger.totals.discards.count(reason));
+        ledger.repurpose(mem::replace(&mut self.purpose, Purpose::Dial), Purpose::Dial);
+        self
+    }
+}
+
+impl<M: Manager> Drop for Slot<'_, M> {
+    fn drop(&mut self) {
+        let mut ledger = self.shared.ledger.lock();
+        self.loss.into_iter().for_each(|reason| ledger.totals.discards.count(reason));
+        let next = ledger.vacate(self.purpose);
+        self.shared.unlock_and_top_up(ledger);
+        if let Some(waker) = next {
+            waker.wake();
+        }
+    }
+}
+
+/// A slot with a connection in it.
+pub(crate) struct Occupied<'a, M: Manager> {
+    // Dropped before the slot, so that there are never more than `max_open` connections.
+    pub(crate) entry: Box<Entry<M::Connection>>,
+    slot: Slot<'a, M>,
+}
+
+impl<'a, M: Manager> Occupied<'a, M> {
+    pub(crate) fn new(mut slot: Slot<'a, M>, entry: Box<Entry<M::Connection>>) -> Self {
+        slot.loss = Some(Discard::Broken);
+        Self { entry, slot }
+    }
+
+    pub(crate) fn lent(shared: &'a Shared<M>, entry: Box<Entry<M::Connection>>) -> Self {
+        Self::new(Slot::adopt(shared, Purpose::Lend), entry)
+    }
+
+    pub(crate) fn is_reusable(&self) -> bool {
+        self.slot.shared.manager.is_reusable(&self.entry.connection)
+    }
+
+    /// Whether the connection passes the manager's check within `limit`.
+    pub(crate) async fn check(&mut self, limit: Duration) -> bool {
+        let shared = self.slot.shared;
+        self.slot.loss = Some(Discard::FailedCheck);
+        let check = timeout(limit, shared.manager.check(&mut self.entry.connection));
+        let passed = matches!(shared.closing.run_until_cancelled(check).await, Some(Ok(Ok(()))));
+        if passed {
+            self.entry.mark_proven(shared.now());
+        }
+        passed
+    }
+
+    /// Closes the connection. The slot is freed when the result is dropped.
+    pub(crate) fn discard(mut self, reason: Discard) -> Slot<'a, M> {
+        self.slot.loss = Some(reason);
+        drop(self.entry);
+        self.slot
+    }
+
+    /// Passes the connection to the first waiter, or else to the idle list.
+    pub(crate) fn put_back(self) {
+        let (shared, purpose) = (self.slot.shared, self.slot.purpose);
+        let entry = self.into_entry();
+        let placed = shared.ledger.lock().put(purpose, entry, &shared.config);
+        match placed {
+            Placed::Idle => {}
+            Placed::HandedTo(waker) => waker.wake(),
+            Placed::Surplus(entry, reason) => shared.close_all([(entry, reason)]),
+        }
+    }
+
+    /// Leaves the slot held; the caller answers for it from here on.
+    pub(crate) fn into_entry(self) -> Box<Entry<M::Connection>> {
+        mem::forget(self.slot);
+        self.entry
+    }
+}
