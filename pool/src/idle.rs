@@ -125,3 +125,65 @@ fn expiry<C>(
         None
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const fn secs(n: u64) -> Duration {
+        Duration::from_secs(n)
+    }
+
+    /// Each connection is the pair of its last use and its retirement, in seconds.
+    fn list_of(history: &[(u64, u64)], config: &Config) -> IdleList<(u64, u64)> {
+        let mut list = IdleList::new();
+        for &(used, lifetime) in history {
+            list.push(Entry::new((used, used + lifetime), secs(used), secs(lifetime)), config);
+        }
+        list
+    }
+
+    fn histories() -> impl Strategy<Value = Vec<(u64, u64)>> {
+        prop::collection::vec((0..50u64, 0..100u64), 0..20)
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn keeps_the_latest_used_and_lends_them_first(history in histories(), max_idle in 0..25usize) {
+            let config = Config::default().max_idle(max_idle);
+            let mut list = list_of(&history, &config);
+            let lent: Vec<_> = std::iter::from_fn(|| list.pop(secs(50), &config)).map(|(e, _)| e.connection).collect();
+
+            let mut expected: Vec<_> = history.iter().map(|&(used, lifetime)| (used, used + lifetime)).collect();
+            expected.sort_by_key(|&(used, _)| used);
+            expected.reverse();
+            expected.truncate(max_idle);
+            prop_assert_eq!(lent, expected);
+        }
+
+        #[test]
+        fn reaps_exactly_what_is_due(history in histories(), min_idle in 0..8usize, limit in 0..60u64, now in 50..90u64) {
+            let config = Config::default().min_idle(min_idle).idle_timeout(secs(limit));
+            let mut list = list_of(&history, &config);
+            let reaped = list.take_expired(secs(now), &config);
+
+            let living: Vec<_> = history.iter().filter(|&&(used, lifetime)| used + lifetime > now).collect();
+            let recent = living.iter().filter(|(used, _)| now - used < limit).count();
+            prop_assert_eq!(list.len(), recent.max(min_idle.min(living.len())));
+            prop_assert_eq!(list.len() + reaped.len(), history.len());
+            for (entry, reason) in reaped {
+                let (used, retires) = entry.connection;
+                prop_assert_eq!(reason, if retires <= now { Discard::MaxLifetime } else { Discard::IdleTimeout });
+                prop_assert!(retires <= now || list.0.iter().all(|kept| kept.connection.0 >= used));
+            }
+            while let Some((_, expiry)) = list.pop(secs(now), &config) {
+                prop_assert_eq!(expiry, None);
+            }
+        }
+    }
+}

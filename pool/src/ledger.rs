@@ -196,3 +196,66 @@ impl<C> Ledger<C> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::VecDeque;
+
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const NOW: Duration = Duration::ZERO;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn no_slot_is_lost_and_nobody_jumps_the_queue(
+            max_open in 1..5usize,
+            max_idle in 0..5usize,
+            steps in prop::collection::vec((0..5u8, any::<prop::sample::Index>()), 0..200),
+        ) {
+            let config = Config::default().max_open(max_open).max_idle(max_idle);
+            let mut ledger = Ledger::new();
+            let mut holders: Vec<Grant<()>> = Vec::new();
+            let mut waiting = VecDeque::new();
+            for (step, pick) in steps {
+                match step {
+                    0 | 1 => match ledger.take(NOW, &config) {
+                        Some(grant) => {
+                            prop_assert!(waiting.is_empty());
+                            holders.push(grant);
+                        }
+                        None => waiting.push_back(ledger.enqueue(Waker::noop().clone())),
+                    },
+                    2 | 3 if !holders.is_empty() => {
+                        let purpose = holders.swap_remove(pick.index(holders.len())).purpose();
+                        let woken = match step {
+                            2 => ledger.vacate(purpose),
+                            _ => match ledger.put(purpose, Entry::new((), NOW, Duration::MAX), &config) {
+                                Placed::Idle => None,
+                                Placed::HandedTo(waker) => Some(waker),
+                                Placed::Surplus(..) => ledger.vacate(Purpose::Close),
+                            },
+                        };
+                        prop_assert_eq!(woken.is_some(), !waiting.is_empty());
+                        if let Some(first) = waiting.pop_front() {
+                            holders.push(ledger.leave(first, NOW).expect("the first waiter is served"));
+                        }
+                    }
+                    4 if !waiting.is_empty() => {
+                        let ticket = waiting.remove(pick.index(waiting.len())).unwrap();
+                        prop_assert!(ledger.leave(ticket, NOW).is_none());
+                    }
+                    _ => {}
+                }
+                prop_assert_eq!(holders.len() + ledger.idle.len() + ledger.vacancies(&config), max_open);
+                prop_assert_eq!(ledger.stats().waiting, waiting.len());
+                prop_assert!(waiting.is_empty() || holders.len() == max_open);
+                prop_assert!(ledger.idle.len() <= max_idle);
+            }
+        }
+    }
+}
