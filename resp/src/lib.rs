@@ -1,10 +1,15 @@
-//! A zero-copy RESP2 and RESP3 codec.
-
+#![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "codec")]
+mod codec;
 mod command;
+mod command_reader;
+mod decoder;
 mod encoder;
 mod flatten;
+mod frame;
+mod inline_command;
 mod lexer;
 mod limits;
 mod number;
@@ -14,9 +19,14 @@ mod scanner;
 mod token;
 mod value;
 
+#[cfg(feature = "codec")]
+pub use codec::{ClientCodec, ServerCodec};
 pub use command::{Arg, Args, Arguments, Command, Pair, Pairs};
+pub use command_reader::CommandReader;
+pub use decoder::Decoder;
 pub use encoder::{Encoder, Protocol};
 pub use flatten::flatten;
+pub use frame::{Chunks, Content, Elements, Frame};
 pub use limits::Limits;
 pub use protocol_error::ProtocolError;
 pub use reply::{DecodeError, DecodeFn, FromReply, Items, Reply, decode, decode_bulk, decode_with};

@@ -19,6 +19,8 @@ pub(crate) enum Fault {
     Elements(usize),
     #[error("a frame is longer than the limit of {0} bytes (max_reply)")]
     Reply(usize),
+    #[error("an inline command is longer than the limit of {0} bytes")]
+    Inline(usize),
 }
 
 impl Fault {
@@ -29,5 +31,11 @@ impl From<Fault> for ProtocolError {
     #[cold]
     fn from(fault: Fault) -> Self {
         Self(Box::new(fault))
+    }
+}
+
+impl From<ProtocolError> for std::io::Error {
+    fn from(error: ProtocolError) -> Self {
+        Self::new(std::io::ErrorKind::InvalidData, error)
     }
 }

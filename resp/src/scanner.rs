@@ -17,7 +17,7 @@ pub struct Extent {
 /// Finds where a frame ends, and validates it on the way.
 ///
 /// It resumes where it stopped, so its work is linear however the input is cut. It does not
-/// recurse, and allocates only for nesting more than 8 deep.
+/// recurse, and allocates only for nesting more than 16 deep.
 ///
 /// ```
 /// use respire_resp::{Extent, Limits, Scanner};
@@ -39,7 +39,7 @@ pub struct Scanner {
     needed: usize,
     plain: bool,
     level: Level,
-    parents: SmallVec<[Level; 8]>,
+    parents: SmallVec<[Level; 16]>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -93,6 +93,16 @@ impl Scanner {
     #[inline]
     pub fn needed(&self) -> usize {
         self.needed
+    }
+
+    /// What follows the aggregate or streamed string that `head` opens and `inside` continues.
+    pub(crate) fn skip<'a>(mut head: Head<'_>, inside: &'a [u8]) -> Option<&'a [u8]> {
+        if head.kind == Kind::Attribute {
+            head.kind = Kind::Map;
+        }
+        let mut scanner = Self::new(Limits::WIDEST);
+        scanner.level = scanner.enter_unusual(ROOT, head, 0).ok()?;
+        inside.get(scanner.resume(inside).ok()??.len..)
     }
 
     fn resume(&mut self, input: &[u8]) -> Result<Option<Extent>, ProtocolError> {

@@ -56,6 +56,27 @@ impl Value {
         crate::decode_with(&frame.into(), T::from_reply)
     }
 
+    pub(crate) fn read(mut reply: Reply<'_, '_>) -> Result<Self, ProtocolError> {
+        let mut open: Vec<Unfinished> = Vec::new();
+        loop {
+            if reply.is_aggregate() && open.len() == Limits::DEPTH_CEILING {
+                return Err(Fault::Depth(Limits::DEPTH_CEILING).into());
+            }
+            let mut value = Self::start(&reply);
+            if reply.is_aggregate() && reply.head.count() > 0 {
+                open.push(Unfinished { value, left: reply.head.count() });
+            } else {
+                loop {
+                    let Some(parent) = open.last_mut() else { return Ok(value) };
+                    let full = parent.add(value);
+                    let Some(finished) = open.pop_if(|_| full) else { break };
+                    value = finished.value;
+                }
+            }
+            reply = reply.following()?;
+        }
+    }
+
     /// A scalar, or an aggregate without its elements.
     fn start(reply: &Reply<'_, '_>) -> Self {
         match reply.token() {
@@ -101,24 +122,7 @@ impl Unfinished {
 }
 
 impl FromReply for Value {
-    fn from_reply(mut reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
-        let mut open: Vec<Unfinished> = Vec::new();
-        loop {
-            if reply.is_aggregate() && open.len() == Limits::DEPTH_CEILING {
-                return Err(ProtocolError::from(Fault::Depth(Limits::DEPTH_CEILING)).into());
-            }
-            let mut value = Self::start(&reply);
-            if reply.is_aggregate() && reply.head.count() > 0 {
-                open.push(Unfinished { value, left: reply.head.count() });
-            } else {
-                loop {
-                    let Some(parent) = open.last_mut() else { return Ok(value) };
-                    let full = parent.add(value);
-                    let Some(finished) = open.pop_if(|_| full) else { break };
-                    value = finished.value;
-                }
-            }
-            reply = reply.following()?;
-        }
+    fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
+        Ok(Self::read(reply)?)
     }
 }

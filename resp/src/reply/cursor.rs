@@ -1,6 +1,6 @@
 use bytes::Bytes;
 
-use super::{DecodeError, Reply};
+use super::Reply;
 use crate::lexer::{self, Head, Kind, SHORTEST_VALUE};
 use crate::protocol_error::{Fault, ProtocolError};
 
@@ -8,7 +8,7 @@ use crate::protocol_error::{Fault, ProtocolError};
 const LARGE: usize = 64 << 10;
 
 /// A position in a frame.
-pub(super) struct Cursor<'a> {
+pub(crate) struct Cursor<'a> {
     pub(super) rest: &'a [u8],
     /// The values that have been announced, at any depth, and not yet begun.
     pub(super) owed: usize,
@@ -17,17 +17,17 @@ pub(super) struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     #[inline]
-    pub(super) fn new(rest: &'a [u8], frame: Option<&'a Bytes>) -> Self {
+    pub(crate) fn new(rest: &'a [u8], frame: Option<&'a Bytes>) -> Self {
         Self { rest, owed: 1, frame }
     }
 
     #[inline(always)]
-    pub(super) fn reply(&mut self) -> Result<Reply<'_, 'a>, DecodeError> {
+    pub(crate) fn reply(&mut self) -> Result<Reply<'_, 'a>, ProtocolError> {
         Ok(Reply { head: self.read()?, cursor: self })
     }
 
     #[inline(always)]
-    fn read(&mut self) -> Result<Head<'a>, DecodeError> {
+    fn read(&mut self) -> Result<Head<'a>, ProtocolError> {
         let (head, rest) = lexer::next(self.rest)?;
         let mut owed = self.owed.saturating_sub(1);
         if !head.kind.is_scalar() {
@@ -43,34 +43,28 @@ impl<'a> Cursor<'a> {
 
     /// Passes over values until only `owed` remain.
     #[inline(always)]
-    pub(super) fn skip_to(&mut self, owed: usize) -> Result<(), DecodeError> {
+    pub(super) fn skip_to(&mut self, owed: usize) -> Result<(), ProtocolError> {
         if self.owed > owed { self.skip(owed) } else { Ok(()) }
     }
 
     #[inline(never)]
-    fn skip(&mut self, owed: usize) -> Result<(), DecodeError> {
+    fn skip(&mut self, owed: usize) -> Result<(), ProtocolError> {
         while self.owed > owed {
             self.read()?;
         }
         Ok(())
     }
 
-    /// Shares or copies `part`, which lies in the frame.
+    /// Shares `part` of the frame, if it is large enough to justify keeping the rest alive.
     #[inline]
-    pub(super) fn own(&self, part: &[u8]) -> Bytes {
-        match self.frame {
-            Some(frame) if part.len() >= LARGE && part.len() >= frame.len().div_ceil(2) => {
-                frame.slice_ref(part)
-            }
-            _ => Bytes::copy_from_slice(part),
-        }
+    pub(crate) fn share(&self, part: &[u8]) -> Option<Bytes> {
+        let frame = self.frame.filter(|frame| part.len() >= LARGE.max(frame.len().div_ceil(2)))?;
+        Some(frame.slice_ref(part))
     }
 }
 
 #[cold]
-fn unreadable(kind: Kind) -> DecodeError {
-    if kind.is_plain() {
-        return ProtocolError::from(Fault::TRUNCATED).into();
-    }
-    DecodeError::new("the frame holds an attribute or a streamed type; flatten it first")
+fn unreadable(kind: Kind) -> ProtocolError {
+    let reason = "the frame holds an attribute or a streamed type; flatten it first";
+    if kind.is_plain() { Fault::TRUNCATED } else { Fault::Malformed(reason) }.into()
 }

@@ -69,7 +69,7 @@ impl<'a> Items<'_, 'a> {
 
     #[inline(always)]
     fn align(&mut self) -> Result<(), DecodeError> {
-        self.cursor.skip_to(self.outside + self.left)
+        Ok(self.cursor.skip_to(self.outside + self.left)?)
     }
 
     #[inline(always)]
@@ -82,7 +82,7 @@ impl<'a> Items<'_, 'a> {
         }
         self.align()?;
         self.left -= 1;
-        self.cursor.reply()
+        Ok(self.cursor.reply()?)
     }
 
     #[inline(always)]

@@ -11,12 +11,12 @@ use std::fmt;
 
 use bytes::Bytes;
 
-use self::cursor::Cursor;
+pub(crate) use self::cursor::Cursor;
 pub use self::error::DecodeError;
 pub use self::from_reply::FromReply;
 pub use self::items::Items;
-use crate::Token;
 use crate::lexer::{Head, Kind};
+use crate::{ProtocolError, Token};
 
 /// A function that turns a reply into a `T`, such as [`FromReply::from_reply`].
 pub type DecodeFn<T> = fn(Reply<'_, '_>) -> Result<T, DecodeError>;
@@ -127,12 +127,12 @@ impl<'r, 'a> Reply<'r, 'a> {
 
     #[inline]
     pub(crate) fn owned_body(&self) -> Bytes {
-        self.cursor.own(self.head.body)
+        self.cursor.share(self.head.body).unwrap_or_else(|| Bytes::copy_from_slice(self.head.body))
     }
 
     /// The next token in the frame, at whatever depth.
     #[inline]
-    pub(crate) fn following(self) -> Result<Self, DecodeError> {
+    pub(crate) fn following(self) -> Result<Self, ProtocolError> {
         self.cursor.reply()
     }
 }
