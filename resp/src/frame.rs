@@ -79,7 +79,7 @@ impl<'a> Frame<'a> {
         }
         if !head.kind.is_scalar() {
             let inside = rest;
-            rest = Scanner::skip(head, inside)?;
+            rest = skip(head, inside)?;
             head.body = &inside[..inside.len() - rest.len()];
         }
         Some((Self { bytes: &start[..start.len() - rest.len()], head }, rest))
@@ -117,7 +117,7 @@ impl<'a> Frame<'a> {
         let blocks = std::iter::from_fn(move || {
             let start = skip_all(rest, b">").filter(|start| start.starts_with(b"|"))?;
             let (head, inside) = lexer::next(start).ok()?;
-            rest = Scanner::skip(head, inside)?;
+            rest = skip(head, inside)?;
             Some(Elements { rest: &inside[..inside.len() - rest.len()] })
         });
         let mut flat = blocks.flatten();
@@ -141,12 +141,29 @@ impl<'a> Frame<'a> {
 /// The markers of what may precede a value inside an aggregate: attributes and pushes.
 const ASIDES: &[u8] = b"|>";
 
+/// What follows the aggregate or streamed string that `head` opens and `inside` continues.
+#[inline]
+fn skip<'a>(head: Head<'_>, inside: &'a [u8]) -> Option<&'a [u8]> {
+    // The bytes are known to be valid, so while they are plain it is enough to count values.
+    let (mut kind, mut owed, mut rest) = (head.kind, head.count(), inside);
+    while kind <= Kind::Map {
+        if owed == 0 {
+            return Some(rest);
+        }
+        let next;
+        (next, rest) = lexer::next(rest).ok()?;
+        kind = next.kind;
+        owed = owed - 1 + if kind.is_scalar() { 0 } else { next.count() };
+    }
+    Scanner::skip(head, inside)
+}
+
 /// Passes over the leading aggregates that start with one of `markers`.
 #[inline]
 fn skip_all<'a>(mut input: &'a [u8], markers: &[u8]) -> Option<&'a [u8]> {
     while input.first().is_some_and(|marker| markers.contains(marker)) {
         let (head, inside) = lexer::next(input).ok()?;
-        input = Scanner::skip(head, inside)?;
+        input = skip(head, inside)?;
     }
     Some(input)
 }

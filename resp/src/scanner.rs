@@ -95,7 +95,7 @@ impl Scanner {
         self.needed
     }
 
-    /// What follows the aggregate or streamed string that `head` opens and `inside` continues.
+    /// Scans the rest of a value whose `head` has been read, and gives what follows it.
     pub(crate) fn skip<'a>(mut head: Head<'_>, inside: &'a [u8]) -> Option<&'a [u8]> {
         if head.kind == Kind::Attribute {
             head.kind = Kind::Map;

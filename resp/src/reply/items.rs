@@ -9,7 +9,7 @@ const RESERVE_RATIO: usize = 16;
 /// The elements of an aggregate. Whatever is left unread of one is skipped before the next.
 pub struct Items<'r, 'a> {
     cursor: &'r mut Cursor<'a>,
-    len: usize,
+    total: usize,
     left: usize,
     /// What the cursor owes once the aggregate is over.
     outside: usize,
@@ -18,7 +18,7 @@ pub struct Items<'r, 'a> {
 impl<'r, 'a> Items<'r, 'a> {
     #[inline]
     pub(super) fn new(cursor: &'r mut Cursor<'a>, len: usize) -> Self {
-        Self { outside: cursor.owed - len, cursor, len, left: len }
+        Self { outside: cursor.owed - len, cursor, total: len, left: len }
     }
 }
 
@@ -44,7 +44,7 @@ impl<'a> Items<'_, 'a> {
     /// Takes the next element as a `T`. It is an error if none is left.
     #[inline(always)]
     pub fn take<T: FromReply>(&mut self) -> Result<T, DecodeError> {
-        let index = self.len - self.left;
+        let index = self.total - self.left;
         T::from_reply(self.require()?).map_err(|error| error.at_index(index))
     }
 
@@ -76,8 +76,8 @@ impl<'a> Items<'_, 'a> {
     fn require(&mut self) -> Result<Reply<'_, 'a>, DecodeError> {
         if self.is_empty() {
             return Err(DecodeError::wrong_length(
-                format_args!("more than {}", self.len),
-                self.len,
+                format_args!("more than {}", self.total),
+                self.total,
             ));
         }
         self.align()?;
@@ -135,7 +135,7 @@ impl<'r, 'a> Reply<'r, 'a> {
 /// An error that stands first in a list of pairs makes it look flat, and is the real cause.
 #[cold]
 fn odd(items: &mut Items<'_, '_>) -> DecodeError {
-    items.take::<()>().err().unwrap_or_else(|| DecodeError::wrong_length("pairs of", items.len))
+    items.take::<()>().err().unwrap_or_else(|| DecodeError::wrong_length("pairs of", items.total))
 }
 
 impl<'a> PairItems<'_, 'a> {
@@ -151,7 +151,7 @@ impl<'a> PairItems<'_, 'a> {
         mut value: impl FnMut(K, Reply<'_, 'a>) -> Result<(), DecodeError>,
     ) -> Result<(), DecodeError> {
         while !self.items.is_empty() {
-            let index = self.items.len - self.items.left;
+            let index = self.items.total - self.items.left;
             if self.nested {
                 let pair = self.items.require()?.exactly(2);
                 pair.map_err(|error| error.at_index(index))?.pair(index, &mut key, &mut value)?;

@@ -108,9 +108,9 @@ impl<'r, 'a> Reply<'r, 'a> {
     /// any error that it returns.
     pub fn fields(
         self,
-        mut each: impl FnMut(&'a str, Reply<'_, 'a>) -> Result<(), DecodeError>,
+        each: impl FnMut(&'a str, Reply<'_, 'a>) -> Result<(), DecodeError>,
     ) -> Result<(), DecodeError> {
-        self.pairs()?.each(|name| name.text(), |name, value| each(name, value))
+        self.pairs()?.each(|name| name.text(), each)
     }
 
     /// The error for a value of the wrong type: "expected `expected`, got an array".
