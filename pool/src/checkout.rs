@@ -8,23 +8,29 @@ use crate::ledger::{Grant, Purpose};
 use crate::shared::Shared;
 use crate::slot::{Occupied, Slot};
 use crate::stats::Discard;
-use crate::wait::wait;
+use crate::wait::Waiter;
 use crate::{Error, Manager};
 
 type Checkout<M> = Result<Box<Entry<<M as Manager>::Connection>>, Error<<M as Manager>::Error>>;
 
 /// The caller answers for the slot of the entry that it gets.
 pub(crate) async fn checkout<M: Manager>(shared: &Shared<M>) -> Checkout<M> {
-    let mut now = shared.now();
-    let grant = {
-        let mut ledger = shared.ledger.lock();
-        let grant = ledger.take(now, &shared.config);
-        shared.unlock_and_top_up(ledger);
-        grant
-    };
-    let grant = match grant {
-        Some(grant) => grant,
-        None => wait(shared, &mut now).await?,
+    let since = shared.now();
+    let mut now = since;
+    let grant = loop {
+        let waiter = {
+            let mut ledger = shared.ledger.lock();
+            if let Some(grant) = ledger.take(now, &shared.config) {
+                shared.unlock_and_top_up(ledger);
+                break grant;
+            }
+            Waiter::join(shared, ledger, since, now)?
+        };
+        let turn = waiter.turn(now.saturating_sub(since)).await;
+        now = shared.now();
+        if let Some(grant) = turn {
+            break grant;
+        }
     };
     match assess(shared, grant, now) {
         Candidate::Fit(occupied) => Ok(occupied.into_entry()),

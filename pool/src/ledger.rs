@@ -3,20 +3,22 @@
 //! A freed slot or connection goes straight to the first waiter, so while anybody waits there is nothing idle and
 //! nothing vacant for a newcomer to take out of turn.
 
-use std::collections::BTreeMap;
-use std::task::Waker;
 use std::time::Duration;
+
+use tokio::runtime;
+use tokio::sync::oneshot;
 
 use crate::error::DialFailure;
 use crate::idle::{Entry, IdleList};
+use crate::queue::{Queue, Ticket};
 use crate::stats::Discard;
 use crate::{Config, Stats};
 
 /// What a slot outside the idle list is held for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Purpose {
-    Dial,
     Lend,
+    Dial,
     /// A background check.
     Check,
     /// A connection that the pool is closing keeps its slot until it is gone.
@@ -39,20 +41,27 @@ impl<C> Grant<C> {
 /// What became of a connection that was put back, and so what is left to do outside the lock.
 pub(crate) enum Placed<C> {
     Idle,
-    HandedTo(Waker),
+    Handed(Handover<C>),
     /// This connection must go. It holds a slot for [`Purpose::Close`].
     Surplus(Box<Entry<C>>, Discard),
 }
 
-/// A place in the queue.
-pub(crate) type Ticket = u64;
+/// A waiter's end of the line. Dropping it ends the wait with no grant.
+pub(crate) type Reply<C> = oneshot::Sender<Grant<C>>;
 
+/// A grant to send once the lock is released. Its slot is already held.
+pub(crate) type Handover<C> = (Reply<C>, Grant<C>);
+
+// What every checkout writes comes first, to share a cache line with the lock.
+#[repr(C)]
 pub(crate) struct Ledger<C> {
     pub(crate) idle: IdleList<C>,
     held: [usize; 4],
-    queue: BTreeMap<Ticket, Waker>,
-    /// Grants that woken waiters have yet to collect.
-    granted: BTreeMap<Ticket, Grant<C>>,
+    /// Each waiter, and when it joined.
+    queue: Queue<(Reply<C>, Duration)>,
+    wait_time: Duration,
+    /// The runtime on which the background task is timing the waits.
+    pub(crate) timed_on: Option<runtime::Id>,
     pub(crate) closed: bool,
     /// The latest dial, if it failed, and when.
     pub(crate) dial_failure: Option<(Duration, DialFailure)>,
@@ -65,8 +74,9 @@ impl<C> Ledger<C> {
         Self {
             idle: IdleList::new(),
             held: [0; 4],
-            queue: BTreeMap::new(),
-            granted: BTreeMap::new(),
+            queue: Queue::new(),
+            wait_time: Duration::ZERO,
+            timed_on: None,
             closed: false,
             dial_failure: None,
             totals: Stats::default(),
@@ -125,13 +135,15 @@ impl<C> Ledger<C> {
         &mut self,
         purpose: Purpose,
         entry: Box<Entry<C>>,
+        now: Duration,
         config: &Config,
     ) -> Placed<C> {
         self.held[purpose as usize] -= 1;
         let (surplus, reason) = if self.closed {
             (entry, Discard::Closed)
-        } else if let Some(waiter) = self.queue.pop_first() {
-            return Placed::HandedTo(self.grant(waiter, Grant::Connection(entry)));
+        } else if let Some(waiter) = self.next_waiter(now) {
+            self.hold(Purpose::Lend);
+            return Placed::Handed((waiter, Grant::Connection(entry)));
         } else if let Some(oldest) = self.idle.push(entry, config) {
             (oldest, Discard::MaxIdle)
         } else {
@@ -142,44 +154,52 @@ impl<C> Ledger<C> {
     }
 
     /// Gives up an empty slot.
-    pub(crate) fn vacate(&mut self, purpose: Purpose) -> Option<Waker> {
+    pub(crate) fn vacate(&mut self, purpose: Purpose, now: Duration) -> Option<Handover<C>> {
         self.held[purpose as usize] -= 1;
-        self.queue.pop_first().map(|waiter| self.grant(waiter, Grant::Vacancy))
+        let waiter = self.next_waiter(now)?;
+        self.hold(Purpose::Dial);
+        Some((waiter, Grant::Vacancy))
     }
 
-    fn grant(&mut self, (ticket, waker): (Ticket, Waker), grant: Grant<C>) -> Waker {
-        self.hold(grant.purpose());
-        self.granted.insert(ticket, grant);
-        waker
+    pub(crate) fn enqueue(&mut self, now: Duration) -> (Ticket, oneshot::Receiver<Grant<C>>) {
+        let (reply, turn) = oneshot::channel();
+        (self.queue.push((reply, now)), turn)
     }
 
-    pub(crate) fn enqueue(&mut self, waker: Waker) -> Ticket {
-        self.totals.waits += 1;
-        self.queue.insert(self.totals.waits, waker);
-        self.totals.waits
-    }
-
-    /// The waker of a ticket that is still in the queue.
-    pub(crate) fn waker(&mut self, ticket: Ticket) -> Option<&mut Waker> {
-        self.queue.get_mut(&ticket)
-    }
-
-    /// Ends a wait, with its grant if its turn came.
-    pub(crate) fn leave(&mut self, ticket: Ticket, waited: Duration) -> Option<Grant<C>> {
-        self.totals.wait_time = self.totals.wait_time.saturating_add(waited);
-        let grant = self.granted.remove(&ticket);
-        if grant.is_none() {
-            self.queue.remove(&ticket);
+    pub(crate) fn leave(&mut self, ticket: Ticket, now: Duration) {
+        if let Some((_, since)) = self.queue.remove(ticket) {
+            self.count_wait(since, now);
         }
-        grant
     }
 
-    /// Returns the waiters to wake, and the idle connections, which each hold a slot for [`Purpose::Close`].
-    pub(crate) fn close(&mut self) -> (Vec<Waker>, Vec<Box<Entry<C>>>) {
+    pub(crate) fn longest_wait(&self, now: Duration) -> Option<Duration> {
+        self.queue.first().map(|(_, since)| now.saturating_sub(*since))
+    }
+
+    /// Takes out of the queue those who have waited for `limit` or longer.
+    pub(crate) fn dismiss(&mut self, now: Duration, limit: Duration) -> Vec<Reply<C>> {
+        std::iter::from_fn(|| {
+            if self.longest_wait(now)? >= limit { self.next_waiter(now) } else { None }
+        })
+        .collect()
+    }
+
+    fn next_waiter(&mut self, now: Duration) -> Option<Reply<C>> {
+        let (reply, since) = self.queue.pop()?;
+        self.count_wait(since, now);
+        Some(reply)
+    }
+
+    fn count_wait(&mut self, since: Duration, now: Duration) {
+        self.wait_time = self.wait_time.saturating_add(now.saturating_sub(since));
+    }
+
+    /// Returns the waiters, and the idle connections, which each hold a slot for [`Purpose::Close`].
+    pub(crate) fn close(&mut self, now: Duration) -> (Vec<Reply<C>>, Vec<Box<Entry<C>>>) {
         self.closed = true;
         let idle = self.idle.take_if(|_| true);
         self.held[Purpose::Close as usize] += idle.len();
-        (std::mem::take(&mut self.queue).into_values().collect(), idle.into())
+        (self.dismiss(now, Duration::ZERO), idle.into())
     }
 
     pub(crate) fn stats(&self) -> Stats {
@@ -192,6 +212,8 @@ impl<C> Ledger<C> {
             in_use,
             opening,
             waiting: self.queue.len(),
+            waits: self.queue.issued(),
+            wait_time: self.wait_time,
             ..self.totals
         }
     }
@@ -228,26 +250,27 @@ mod tests {
                             prop_assert!(waiting.is_empty());
                             holders.push(grant);
                         }
-                        None => waiting.push_back(ledger.enqueue(Waker::noop().clone())),
+                        None => waiting.push_back(ledger.enqueue(NOW)),
                     },
                     2 | 3 if !holders.is_empty() => {
                         let purpose = holders.swap_remove(pick.index(holders.len())).purpose();
                         let woken = match step {
-                            2 => ledger.vacate(purpose),
-                            _ => match ledger.put(purpose, Entry::new((), NOW, Duration::MAX), &config) {
+                            2 => ledger.vacate(purpose, NOW),
+                            _ => match ledger.put(purpose, Entry::new((), NOW, Duration::MAX), NOW, &config) {
                                 Placed::Idle => None,
-                                Placed::HandedTo(waker) => Some(waker),
-                                Placed::Surplus(..) => ledger.vacate(Purpose::Close),
+                                Placed::Handed(handover) => Some(handover),
+                                Placed::Surplus(..) => ledger.vacate(Purpose::Close, NOW),
                             },
                         };
                         prop_assert_eq!(woken.is_some(), !waiting.is_empty());
-                        if let Some(first) = waiting.pop_front() {
-                            holders.push(ledger.leave(first, NOW).expect("the first waiter is served"));
+                        if let Some(((reply, grant), (_, mut turn))) = woken.zip(waiting.pop_front()) {
+                            prop_assert!(reply.send(grant).is_ok());
+                            holders.push(turn.try_recv().expect("the first waiter is served"));
                         }
                     }
                     4 if !waiting.is_empty() => {
-                        let ticket = waiting.remove(pick.index(waiting.len())).unwrap();
-                        prop_assert!(ledger.leave(ticket, NOW).is_none());
+                        let (ticket, _) = waiting.remove(pick.index(waiting.len())).unwrap();
+                        ledger.leave(ticket, NOW);
                     }
                     _ => {}
                 }

@@ -10,6 +10,7 @@ mod maintenance;
 mod manager;
 mod pool;
 mod pooled;
+mod queue;
 mod shared;
 mod slot;
 mod stats;

@@ -1,10 +1,10 @@
-//! The background task: it reaps, checks and tops up the idle connections until the pool closes.
+//! The background task: it times the waits, and reaps, checks and tops up the idle connections.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use futures_util::future::{join_all, join3};
+use futures_util::future::{join_all, join4};
 use futures_util::stream::{self, StreamExt, TryStreamExt};
 use tokio::runtime::Handle;
 use tokio::time::{sleep, timeout};
@@ -14,6 +14,7 @@ use crate::ledger::Purpose;
 use crate::shared::Shared;
 use crate::slot::{Occupied, Slot};
 use crate::stats::Discard;
+use crate::wait::time_waits;
 use crate::{Error, Manager};
 
 /// Keeps tiny settings from making a busy loop.
@@ -39,10 +40,9 @@ fn start<M: Manager>(shared: &Arc<Shared<M>>) {
     let task = Task(Arc::clone(shared));
     runtime.spawn(async move {
         let shared = &*task.0;
-        shared
-            .closing
-            .run_until_cancelled(join3(reap(shared), check_idle(shared), keep_topped_up(shared)))
-            .await;
+        let work =
+            join4(time_waits(shared), reap(shared), check_idle(shared), keep_topped_up(shared));
+        shared.closing.run_until_cancelled(work).await;
     });
 }
 
@@ -51,8 +51,14 @@ struct Task<M: Manager>(Arc<Shared<M>>);
 
 impl<M: Manager> Drop for Task<M> {
     fn drop(&mut self) {
+        let now = self.0.now();
+        let mut ledger = self.0.ledger.lock();
         // Sockets die with the runtime that opened them.
-        self.0.ledger.lock().idle.doubt();
+        ledger.idle.doubt();
+        // Waiters who relied on this task join the queue again, with timers of their own.
+        let untimed = ledger.timed_on.take().map(|_| ledger.dismiss(now, Duration::ZERO));
+        drop(ledger);
+        drop(untimed);
         self.0.maintained.store(false, Ordering::Release);
     }
 }
@@ -88,15 +94,15 @@ async fn check_idle<M: Manager>(shared: &Shared<M>) {
                 .map(|entry| Occupied::new(Slot::adopt(shared, Purpose::Check), entry))
                 .collect()
         };
-        join_all(due.into_iter().map(|occupied| check_one(occupied, config.check_timeout))).await;
+        join_all(due.into_iter().map(|occupied| check_one(shared, occupied))).await;
     }
 }
 
-async fn check_one<M: Manager>(mut occupied: Occupied<'_, M>, limit: Duration) {
+async fn check_one<M: Manager>(shared: &Shared<M>, mut occupied: Occupied<'_, M>) {
     if !occupied.is_reusable() {
         occupied.discard(Discard::Broken);
-    } else if occupied.check(limit).await {
-        occupied.put_back();
+    } else if occupied.check(shared.config.check_timeout).await {
+        occupied.put_back(shared.now());
     }
 }
 
@@ -138,5 +144,5 @@ async fn add_one<M: Manager>(shared: &Shared<M>) -> Result<(), Error<M::Error>> 
         ledger.hold(Purpose::Dial);
         Slot::adopt(shared, Purpose::Dial)
     };
-    slot.dial().await.map(Occupied::put_back)
+    slot.dial().await.map(|occupied| occupied.put_back(shared.now()))
 }

@@ -42,7 +42,7 @@ impl<M: Manager> Drop for Pooled<M> {
             occupied.discard(Discard::MaxLifetime);
         } else {
             occupied.entry.mark_used(now);
-            occupied.put_back();
+            occupied.put_back(now);
         }
     }
 }

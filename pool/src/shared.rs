@@ -13,10 +13,12 @@ use crate::stats::Discard;
 use crate::{Config, Manager};
 
 /// What a pool's handles, its lent connections and its background task have in common.
+// The ledger sits next to the `Arc`'s count, which a checkout also writes, and away from what is only read.
+#[repr(C)]
 pub(crate) struct Shared<M: Manager> {
-    pub(crate) manager: M,
-    pub(crate) config: Config,
     pub(crate) ledger: Mutex<Ledger<M::Connection>>,
+    pub(crate) config: Config,
+    pub(crate) manager: M,
     pub(crate) closing: CancellationToken,
     /// Whether a background task is alive.
     pub(crate) maintained: AtomicBool,
@@ -56,9 +58,10 @@ impl<M: Manager> Shared<M> {
     }
 
     pub(crate) fn close(&self) {
-        let (waiters, idle) = self.ledger.lock().close();
+        let now = self.now();
+        let (waiters, idle) = self.ledger.lock().close(now);
         self.closing.cancel();
-        waiters.into_iter().for_each(|waker| waker.wake());
+        drop(waiters);
         self.close_all(idle.into_iter().map(|entry| (entry, Discard::Closed)));
     }
 

@@ -7,7 +7,7 @@ use tokio::time::timeout;
 
 use crate::error::{Cause, DialFailure};
 use crate::idle::Entry;
-use crate::ledger::{Grant, Placed, Purpose};
+use crate::ledger::{Grant, Handover, Placed, Purpose};
 use crate::shared::Shared;
 use crate::stats::Discard;
 use crate::{Error, Manager};
@@ -75,12 +75,13 @@ impl<'a, M: Manager> Slot<'a, M> {
 
 impl<M: Manager> Drop for Slot<'_, M> {
     fn drop(&mut self) {
+        let now = self.shared.now();
         let mut ledger = self.shared.ledger.lock();
         self.loss.into_iter().for_each(|reason| ledger.totals.discards.count(reason));
-        let next = ledger.vacate(self.purpose);
+        let next = ledger.vacate(self.purpose, now);
         self.shared.unlock_and_top_up(ledger);
-        if let Some(waker) = next {
-            waker.wake();
+        if let Some(handover) = next {
+            hand_over(self.shared, handover);
         }
     }
 }
@@ -126,13 +127,13 @@ impl<'a, M: Manager> Occupied<'a, M> {
     }
 
     /// Passes the connection to the first waiter, or else to the idle list.
-    pub(crate) fn put_back(self) {
+    pub(crate) fn put_back(self, now: Duration) {
         let (shared, purpose) = (self.slot.shared, self.slot.purpose);
         let entry = self.into_entry();
-        let placed = shared.ledger.lock().put(purpose, entry, &shared.config);
+        let placed = shared.ledger.lock().put(purpose, entry, now, &shared.config);
         match placed {
             Placed::Idle => {}
-            Placed::HandedTo(waker) => waker.wake(),
+            Placed::Handed(handover) => hand_over(shared, handover),
             Placed::Surplus(entry, reason) => shared.close_all([(entry, reason)]),
         }
     }
@@ -141,5 +142,22 @@ impl<'a, M: Manager> Occupied<'a, M> {
     pub(crate) fn into_entry(self) -> Box<Entry<M::Connection>> {
         mem::forget(self.slot);
         self.entry
+    }
+}
+
+fn hand_over<M: Manager>(shared: &Shared<M>, (waiter, grant): Handover<M::Connection>) {
+    if let Err(grant) = waiter.send(grant) {
+        pass_on(shared, grant);
+    }
+}
+
+/// Gives back a grant whose waiter has left.
+#[cold]
+pub(crate) fn pass_on<M: Manager>(shared: &Shared<M>, grant: Grant<M::Connection>) {
+    match grant {
+        Grant::Connection(entry) | Grant::Expired(entry, _) => {
+            Occupied::lent(shared, entry).put_back(shared.now())
+        }
+        Grant::Vacancy => drop(Slot::adopt(shared, Purpose::Dial)),
     }
 }

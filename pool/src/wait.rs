@@ -1,106 +1,102 @@
 //! Waiting for a turn in a full pool.
+//!
+//! A timer for every wait would cost as much as the rest of the wait, so the background task times them all. A waiter
+//! sets its own only where that task is not on its runtime, since another runtime may stand still.
 
-use std::future::poll_fn;
-use std::task::{Context, Poll};
 use std::time::Duration;
 
-use tokio::time::timeout;
+use parking_lot::MutexGuard;
+use tokio::runtime::Handle;
+use tokio::sync::oneshot;
+use tokio::time::{sleep, timeout};
 
 use crate::error::Cause;
-use crate::ledger::{Grant, Ledger, Purpose, Ticket};
+use crate::ledger::{Grant, Ledger, Purpose};
+use crate::queue::Ticket;
 use crate::shared::Shared;
-use crate::slot::{Occupied, Slot};
+use crate::slot::pass_on;
 use crate::{Error, Manager};
 
-type Turn<M> = Result<Grant<<M as Manager>::Connection>, Error<<M as Manager>::Error>>;
+/// Timing shorter waits would wake an idle pool too often.
+const SHORTEST_SHARED_TIMEOUT: Duration = Duration::from_millis(100);
 
-/// Waits for a slot. Moves `now` to the end of the wait.
-pub(crate) async fn wait<M: Manager>(shared: &Shared<M>, now: &mut Duration) -> Turn<M> {
-    let mut waiter = Waiter { shared, since: *now, now, ticket: None };
-    let limit = shared.config.checkout_timeout;
-    if limit.is_zero() || shared.config.max_open == 0 {
-        return waiter.give_up();
-    }
-    match timeout(limit, poll_fn(|cx| waiter.poll(cx))).await {
-        Ok(turn) => turn,
-        Err(_) => waiter.give_up(),
-    }
-}
-
-struct Waiter<'a, M: Manager> {
+/// A checkout's place in the queue. Dropping it passes on a turn that it did not use.
+pub(crate) struct Waiter<'a, M: Manager> {
     shared: &'a Shared<M>,
-    since: Duration,
-    now: &'a mut Duration,
     ticket: Option<Ticket>,
+    turn: oneshot::Receiver<Grant<M::Connection>>,
+    needs_timer: bool,
 }
 
-impl<M: Manager> Waiter<'_, M> {
-    fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Turn<M>> {
-        let shared = self.shared;
-        let Some(ticket) = self.ticket else {
-            let mut ledger = shared.ledger.lock();
-            if let Some(grant) = ledger.take(self.since, &shared.config) {
-                shared.unlock_and_top_up(ledger);
-                return Poll::Ready(Ok(grant));
-            }
-            if ledger.closed {
-                return Poll::Ready(Err(Error(Cause::Closed)));
-            }
-            self.ticket = Some(ledger.enqueue(cx.waker().clone()));
-            return Poll::Pending;
-        };
-        *self.now = shared.now();
-        let mut ledger = shared.ledger.lock();
-        if let Some(waker) = ledger.waker(ticket) {
-            waker.clone_from(cx.waker());
-            return Poll::Pending;
-        }
-        Poll::Ready(self.leave(&mut ledger).ok_or(Error(Cause::Closed)))
-    }
-
-    fn give_up(&mut self) -> Turn<M> {
-        let shared = self.shared;
-        let mut ledger = shared.ledger.lock();
-        if let Some(grant) = self.leave(&mut ledger) {
-            return Ok(grant);
-        }
+impl<'a, M: Manager> Waiter<'a, M> {
+    /// Joins the queue of a ledger that has no slot to give, unless the wait that began at `since` is over.
+    pub(crate) fn join(
+        shared: &'a Shared<M>,
+        mut ledger: MutexGuard<'_, Ledger<M::Connection>>,
+        since: Duration,
+        now: Duration,
+    ) -> Result<Self, Error<M::Error>> {
+        let (max_open, timeout) = (shared.config.max_open, shared.config.checkout_timeout);
         if ledger.closed {
             return Err(Error(Cause::Closed));
         }
-        ledger.totals.timeouts += 1;
-        let opening = ledger.held(Purpose::Dial);
-        Err(Error(match &ledger.dial_failure {
-            // A larger pool would not have helped, so name the real cause.
-            Some((at, failure)) if opening > 0 || *at > self.since => {
-                Cause::Behind(failure.clone())
-            }
-            _ => Cause::Exhausted {
-                max_open: shared.config.max_open,
-                opening,
-                timeout: shared.config.checkout_timeout,
-            },
-        }))
+        if max_open == 0 || now.saturating_sub(since) >= timeout {
+            ledger.totals.timeouts += 1;
+            let opening = ledger.held(Purpose::Dial);
+            return Err(Error(match &ledger.dial_failure {
+                // A larger pool would not have helped, so name the real cause.
+                Some((at, failure)) if opening > 0 || *at > since => Cause::Behind(failure.clone()),
+                _ => Cause::Exhausted { max_open, opening, timeout },
+            }));
+        }
+        let (ticket, turn) = ledger.enqueue(now);
+        let timed_on = ledger.timed_on.filter(|_| now == since);
+        drop(ledger);
+        let needs_timer = timed_on.is_none()
+            || timed_on != Handle::try_current().ok().map(|runtime| runtime.id());
+        Ok(Self { shared, ticket: Some(ticket), turn, needs_timer })
     }
 
-    fn leave(&mut self, ledger: &mut Ledger<M::Connection>) -> Option<Grant<M::Connection>> {
-        ledger.leave(self.ticket.take()?, self.now.saturating_sub(self.since))
+    /// `None` if the time is up, the pool has closed or the task that timed the wait is gone.
+    pub(crate) async fn turn(mut self, waited: Duration) -> Option<Grant<M::Connection>> {
+        let turn = if self.needs_timer {
+            let limit = self.shared.config.checkout_timeout.saturating_sub(waited);
+            Box::pin(timeout(limit, &mut self.turn)).await.ok()?
+        } else {
+            (&mut self.turn).await
+        };
+        self.ticket = None;
+        turn.ok()
     }
 }
 
 impl<M: Manager> Drop for Waiter<'_, M> {
     fn drop(&mut self) {
-        if self.ticket.is_none() {
-            return;
+        let Some(ticket) = self.ticket else { return };
+        let now = self.shared.now();
+        self.turn.close();
+        self.shared.ledger.lock().leave(ticket, now);
+        if let Ok(grant) = self.turn.try_recv() {
+            pass_on(self.shared, grant);
         }
-        let shared = self.shared;
-        *self.now = shared.now();
-        let grant = self.leave(&mut shared.ledger.lock());
-        match grant {
-            Some(Grant::Connection(entry) | Grant::Expired(entry, _)) => {
-                Occupied::lent(shared, entry).put_back()
-            }
-            Some(Grant::Vacancy) => drop(Slot::adopt(shared, Purpose::Dial)),
-            None => {}
-        }
+    }
+}
+
+/// Ends each wait when its time is up.
+pub(crate) async fn time_waits<M: Manager>(shared: &Shared<M>) {
+    let limit = shared.config.checkout_timeout;
+    if limit < SHORTEST_SHARED_TIMEOUT {
+        return;
+    }
+    shared.ledger.lock().timed_on = Some(Handle::current().id());
+    loop {
+        let now = shared.now();
+        let (overdue, longest_wait) = {
+            let mut ledger = shared.ledger.lock();
+            (ledger.dismiss(now, limit), ledger.longest_wait(now))
+        };
+        drop(overdue);
+        // All waits have the same limit, so nobody who joins during this sleep is due before its end.
+        sleep(limit - longest_wait.unwrap_or_default()).await;
     }
 }

@@ -63,7 +63,7 @@ fn a_pool_made_outside_a_runtime_moves_from_one_to_the_next() {
 
 #[test]
 fn waits_end_on_time_while_the_first_runtime_stands_still() {
-    let pool = pool(Config::default().max_open(1).checkout_timeout(ms(20)));
+    let pool = pool(Config::default().max_open(1).checkout_timeout(ms(100)));
     let first = Builder::new_current_thread().enable_time().build().unwrap();
     let _held = first.block_on(borrow(&pool, 1));
     let mut abandoned = Box::pin(pool.get());
@@ -72,4 +72,17 @@ fn waits_end_on_time_while_the_first_runtime_stands_still() {
     );
     let second = Builder::new_current_thread().enable_time().build().unwrap();
     assert_eq!(second.block_on(pool.get()).unwrap_err().kind(), ErrorKind::Exhausted);
+}
+
+#[test]
+fn a_wait_outlives_the_runtime_that_was_timing_it() {
+    let pool = pool(Config::default().max_open(1).checkout_timeout(ms(100)));
+    let mut waiting = Box::pin(pool.get());
+    let _held = Runtime::new().unwrap().block_on(async {
+        let held = pool.get().await.unwrap();
+        sleep(ms(20)).await;
+        assert!(futures_util::FutureExt::now_or_never(&mut waiting).is_none());
+        held
+    });
+    assert_eq!(Runtime::new().unwrap().block_on(waiting).unwrap_err().kind(), ErrorKind::Exhausted);
 }
