@@ -1,1 +1,10 @@
-//! Local, near and multi-level caching on Redis and Valkey.
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
+
+pub mod local;
+
+pub use local::LocalCache;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/local-cache.md")]
+struct LocalCacheManual;

@@ -1,0 +1,286 @@
+use std::borrow::Borrow;
+use std::fmt;
+use std::hash::{BuildHasher, Hash};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use foldhash::quality::RandomState;
+use parking_lot::{Mutex, RwLock};
+
+use super::budget::Limits;
+use super::item::{Clock, Item, NEVER};
+use super::shard::Shard;
+use super::sweeper::Sweeper;
+use super::{Builder, Deferred, Policy, Reason, Stats};
+
+/// A concurrent cache in the memory of one process, bounded by entries and by bytes. Clones share it.
+///
+/// Closures passed to its methods run under a lock: keep them short, and do not use the cache inside them. The
+/// [eviction callback](Builder::on_evict) has no such limits.
+///
+/// ```
+/// # use respire_cache::LocalCache;
+/// let pages = LocalCache::builder()
+///     .max_bytes(64 << 20, |url: &String, body: &Vec<u8>| url.capacity() + body.capacity())
+///     .build();
+/// pages.insert("/".to_owned(), b"hello".to_vec());
+/// assert_eq!(pages.get_with("/", Vec::len), Some(5));
+/// ```
+pub struct LocalCache<K, V>(pub(super) Arc<Inner<K, V>>);
+
+/// An entry as [`LocalCache::snapshot`] saw it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SnapshotEntry<K, V> {
+    /// Its key.
+    pub key: K,
+    /// Its value.
+    pub value: V,
+    /// How long it had left, if it expires.
+    pub ttl: Option<Duration>,
+}
+
+pub(super) type Weigher<K, V> = Box<dyn Fn(&K, &V) -> usize + Send + Sync>;
+pub(super) type Callback<K, V> = Box<dyn Fn(&LocalCache<K, V>, &K, &V, Reason) + Send + Sync>;
+
+pub(super) struct Inner<K, V> {
+    pub(super) parts: Box<[Part<K, V>]>,
+    pub(super) hasher: RandomState,
+    pub(super) policy: Policy,
+    pub(super) clock: Clock,
+    /// Held for the whole of a resize, so that two of them cannot mix their shares.
+    pub(super) limits: Mutex<Limits>,
+    pub(super) weigher: Weigher<K, V>,
+    pub(super) ttl: Duration,
+    pub(super) jitter_percent: u8,
+    pub(super) sweeper: Sweeper,
+    pub(super) on_evict: Option<Callback<K, V>>,
+}
+
+/// A shard behind its lock. All that a read writes fills one cache line, so the table's own fields stay shared.
+#[repr(C, align(128))]
+pub(super) struct Part<K, V> {
+    _padding: [u64; 5],
+    hits: AtomicU64,
+    misses: AtomicU64,
+    pub(super) shard: RwLock<Shard<K, V>>,
+}
+
+impl<K, V> Part<K, V> {
+    pub(super) fn new(shard: Shard<K, V>) -> Self {
+        Self {
+            _padding: [0; 5],
+            hits: AtomicU64::new(0),
+            misses: AtomicU64::new(0),
+            shard: RwLock::new(shard),
+        }
+    }
+}
+
+impl<K, V> Inner<K, V> {
+    #[inline]
+    pub(super) fn part<Q: Hash + ?Sized>(&self, key: &Q) -> &Part<K, V> {
+        let fraction = self.hasher.hash_one(key) >> 32;
+        &self.parts[((fraction * self.parts.len() as u64) >> 32) as usize]
+    }
+}
+
+impl<K, V> LocalCache<K, V>
+where
+    K: Hash + Eq + Clone + Send + Sync + 'static,
+    V: Send + Sync + 'static,
+{
+    /// A cache of at most `max_entries` entries that do not expire.
+    pub fn new(max_entries: usize) -> Self {
+        Self::builder().max_entries(max_entries).build()
+    }
+
+    /// Starts on a cache with other settings.
+    pub fn builder() -> Builder<K, V> {
+        Builder::new()
+    }
+
+    /// A clone of the key's value.
+    pub fn get<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> Option<V>
+    where
+        K: Borrow<Q>,
+        V: Clone,
+    {
+        self.get_with(key, V::clone)
+    }
+
+    /// What `read` makes of the key's value, which is not cloned.
+    #[inline]
+    pub fn get_with<Q: Hash + Eq + ?Sized, T>(
+        &self,
+        key: &Q,
+        read: impl FnOnce(&V) -> T,
+    ) -> Option<T>
+    where
+        K: Borrow<Q>,
+    {
+        let part = self.0.part(key);
+        let read_live = |item: &Item<V>| {
+            (!item.is_expired(self.0.clock)).then(|| {
+                part.hits.fetch_add(1, Relaxed);
+                read(&item.value)
+            })
+        };
+        let found = match self.0.policy {
+            Policy::Lru => part.shard.write().store.promote(key).map(read_live),
+            Policy::Frequency | Policy::Fifo => part.shard.read().store.get(key).map(read_live),
+        };
+        match found {
+            Some(Some(result)) => return Some(result),
+            Some(None) => self.drop_if_expired(key),
+            None => {}
+        }
+        part.misses.fetch_add(1, Relaxed);
+        None
+    }
+
+    #[cold]
+    fn drop_if_expired<Q: Hash + Eq + ?Sized>(&self, key: &Q)
+    where
+        K: Borrow<Q>,
+    {
+        self.defer().remove_if(key, |_| false);
+    }
+
+    /// Like [`get_with`](Self::get_with), but it leaves no trace: not on the eviction order, not in the statistics, and
+    /// it never runs the eviction callback.
+    pub fn peek_with<Q: Hash + Eq + ?Sized, T>(
+        &self,
+        key: &Q,
+        read: impl FnOnce(&V) -> T,
+    ) -> Option<T>
+    where
+        K: Borrow<Q>,
+    {
+        let shard = self.0.part(key).shard.read();
+        shard
+            .store
+            .peek(key)
+            .filter(|item| !item.is_expired(self.0.clock))
+            .map(|item| read(&item.value))
+    }
+
+    /// Stores a value for the cache's [`ttl`](Builder::ttl), less jitter.
+    ///
+    /// Returns `false` if the value is too large or has no time to live. The key's earlier value is gone either way.
+    pub fn insert(&self, key: K, value: V) -> bool {
+        self.defer().insert(key, value)
+    }
+
+    /// Like [`insert`](Self::insert), for at most `ttl`. Jitter only ever shortens it.
+    pub fn insert_with_ttl(&self, key: K, value: V, ttl: Duration) -> bool {
+        self.defer().insert_with_ttl(key, value, ttl)
+    }
+
+    /// Like [`insert`](Self::insert), until `deadline` exactly, with no jitter.
+    pub fn insert_until(&self, key: K, value: V, deadline: Instant) -> bool {
+        self.defer().insert_until(key, value, deadline)
+    }
+
+    /// Removes the key's entry, and returns its value unless it had expired.
+    pub fn remove<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> Option<V>
+    where
+        K: Borrow<Q>,
+    {
+        self.remove_if(key, |_| true)
+    }
+
+    /// Removes and returns the key's value if `unwanted` says so. No write can come between the two.
+    pub fn remove_if<Q: Hash + Eq + ?Sized>(
+        &self,
+        key: &Q,
+        unwanted: impl FnOnce(&V) -> bool,
+    ) -> Option<V>
+    where
+        K: Borrow<Q>,
+    {
+        let mut deferred = self.defer();
+        deferred.remove_if(key, unwanted).then(|| deferred.into_first_value())?
+    }
+
+    /// Removes the entries that `keep` turns down, one shard at a time.
+    pub fn retain(&self, keep: impl FnMut(&K, &V) -> bool) {
+        self.defer().retain(keep);
+    }
+
+    /// Removes every entry, one shard at a time, and frees the tables.
+    pub fn clear(&self) {
+        self.defer().clear();
+    }
+
+    /// Changes the limit on entries, evicting by the policy if need be. It takes time in proportion to the entries.
+    pub fn set_max_entries(&self, entries: usize) {
+        self.defer().resize(|limits| limits.entries = entries);
+    }
+
+    /// Changes the limit on bytes, like [`set_max_entries`](Self::set_max_entries).
+    ///
+    /// The heap that keys and values own is counted only if [`Builder::max_bytes`] was given a weigher.
+    pub fn set_max_bytes(&self, bytes: usize) {
+        self.defer().resize(|limits| limits.bytes = bytes);
+    }
+
+    /// Makes changes now, but runs their eviction callbacks only when the result is dropped.
+    pub fn defer(&self) -> Deferred<'_, K, V> {
+        Deferred::new(self)
+    }
+
+    /// A copy of the live entries, taken one shard at a time.
+    pub fn snapshot(&self) -> Vec<SnapshotEntry<K, V>>
+    where
+        V: Clone,
+    {
+        let mut entries = Vec::new();
+        for part in &self.0.parts {
+            let shard = part.shard.read();
+            let now = self.0.clock.now();
+            entries.extend(shard.store.iter().filter(|(_, item)| item.expires_at > now).map(
+                |(key, item)| {
+                    SnapshotEntry {
+                        key: key.clone(),
+                        value: item.value.clone(),
+                        ttl: (item.expires_at != NEVER)
+                            .then(|| Duration::from_nanos(item.expires_at - now)),
+                    }
+                },
+            ));
+        }
+        entries
+    }
+
+    /// The cache's size and totals.
+    pub fn stats(&self) -> Stats {
+        let mut stats = Stats::default();
+        for part in &self.0.parts {
+            let shard = part.shard.read();
+            stats.hits += part.hits.load(Relaxed);
+            stats.misses += part.misses.load(Relaxed);
+            stats.entries += shard.store.len();
+            stats.bytes = stats.bytes.saturating_add(shard.bytes);
+            stats.evictions += shard.evictions;
+            stats.expirations += shard.expirations;
+        }
+        stats
+    }
+}
+
+impl<K, V> Clone for LocalCache<K, V> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
+impl<K, V> fmt::Debug for LocalCache<K, V> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LocalCache")
+            .field("policy", &self.0.policy)
+            .field("shards", &self.0.parts.len())
+            .finish_non_exhaustive()
+    }
+}

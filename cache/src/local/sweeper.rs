@@ -1,0 +1,59 @@
+//! The thread that drops expired entries which nobody reads.
+
+use std::convert::Infallible;
+use std::hash::Hash;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, OnceLock};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::LocalCache;
+
+/// A sweep reads every entry, so a large cache is swept less often: for at most one part in this many of the time.
+const REST_PER_SWEEP: u32 = 50;
+const SHORTEST_INTERVAL: Duration = Duration::from_millis(1);
+
+/// Dropping this ends the thread.
+pub(super) struct Sweeper {
+    interval: Duration,
+    running: OnceLock<mpsc::Sender<Infallible>>,
+}
+
+impl Sweeper {
+    pub(super) fn new(interval: Duration) -> Self {
+        Self { interval: interval.max(SHORTEST_INTERVAL), running: OnceLock::new() }
+    }
+
+    pub(super) fn ensure_running<K, V>(&self, cache: &LocalCache<K, V>)
+    where
+        K: Hash + Eq + Clone + Send + Sync + 'static,
+        V: Send + Sync + 'static,
+    {
+        if self.running.get().is_some() {
+            return;
+        }
+        let (stop, stopped) = mpsc::channel();
+        let (cache, interval) = (Arc::downgrade(&cache.0), self.interval);
+        let spawned = thread::Builder::new().name("respire-cache".into()).spawn(move || {
+            let mut rest = interval;
+            while stopped.recv_timeout(rest) == Err(RecvTimeoutError::Timeout) {
+                let Some(cache) = cache.upgrade().map(LocalCache) else { return };
+                let mut busy = Duration::ZERO;
+                for part in &cache.0.parts {
+                    let start = Instant::now();
+                    let mut deferred = cache.defer();
+                    deferred.sweep(part);
+                    busy += start.elapsed();
+                    // A callback that panics must not end expiry for good.
+                    let _ = catch_unwind(AssertUnwindSafe(|| drop(deferred)));
+                }
+                rest = interval.max(busy.saturating_mul(REST_PER_SWEEP));
+            }
+        });
+        // If the system refused a thread, the next insert tries again. If two raced, the loser's ends here.
+        if spawned.is_ok() {
+            let _ = self.running.set(stop);
+        }
+    }
+}
