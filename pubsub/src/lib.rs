@@ -1,1 +1,32 @@
-//! Redis subscriptions that survive reconnects and report every gap.
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
+
+mod connector;
+mod driver;
+mod error;
+mod event;
+mod frame;
+mod handle;
+mod hub;
+mod inbox;
+mod link;
+mod message;
+mod options;
+mod placer;
+mod registry;
+mod renewal;
+mod session;
+mod state;
+mod subscription;
+mod topic;
+
+pub use connector::{Connection, Connector, Placement, Renewal, Trouble};
+pub use error::{Error, ErrorKind};
+pub use event::{Event, Gap, GapCause};
+pub use handle::Handle;
+pub use hub::Hub;
+pub use message::Message;
+pub use options::Options;
+pub use respire_resp::Protocol;
+pub use subscription::Subscription;
+pub use topic::{Kind, Topic};

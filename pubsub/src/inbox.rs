@@ -1,0 +1,129 @@
+//! A subscription's buffer, bounded in bytes.
+
+use std::collections::VecDeque;
+use std::task::{Context, Poll, Waker};
+
+use crate::{Event, Gap, Message};
+
+/// How many bytes a reader takes out under one lock.
+const HELPING: usize = 32 * 1024;
+/// How many slots an empty inbox keeps.
+const IDLE_SLOTS: usize = 1024;
+
+pub(crate) struct Inbox {
+    events: VecDeque<Event>,
+    /// The size of the messages in `events`. Gaps are not counted: neighbours merge.
+    size: usize,
+    pub(crate) limit: usize,
+    pub(crate) closed: bool,
+    pub(crate) waker: Option<Waker>,
+}
+
+fn size(message: &Message) -> usize {
+    size_of::<Event>() + message.heap_size()
+}
+
+impl Inbox {
+    pub(crate) fn new(limit: usize, closed: bool) -> Self {
+        Self { events: VecDeque::new(), size: 0, limit, closed, waker: None }
+    }
+
+    /// Adds the messages that fit, and a gap for those that do not. An empty inbox takes one
+    /// message of any size, which could otherwise never be delivered.
+    pub(crate) fn push<'a>(&mut self, messages: impl Iterator<Item = &'a Message>) {
+        let mut lost = 0;
+        for message in messages {
+            if self.size > 0 && self.size + size(message) > self.limit {
+                lost += 1;
+                continue;
+            }
+            if lost > 0 {
+                self.push_gap(Gap::overflow(std::mem::take(&mut lost)));
+            }
+            self.size += size(message);
+            self.events.push_back(Event::Message(message.clone()));
+        }
+        if lost > 0 {
+            self.push_gap(Gap::overflow(lost));
+        }
+    }
+
+    /// Adds a gap in place of any of the same cause since the last message.
+    pub(crate) fn push_gap(&mut self, mut gap: Gap) {
+        let trailing = self.events.iter().enumerate().rev().map_while(|(at, event)| match event {
+            Event::Gap(earlier) => Some((at, earlier)),
+            Event::Message(_) => None,
+        });
+        if let Some((at, earlier)) = { trailing }.find(|(_, other)| other.cause() == gap.cause()) {
+            gap.absorb(earlier);
+            self.events.remove(at);
+        }
+        self.events.push_back(Event::Gap(gap));
+    }
+
+    /// Moves some events to the empty `out`, or none once the inbox is closed and drained.
+    pub(crate) fn poll_take(&mut self, cx: &Context<'_>, out: &mut VecDeque<Event>) -> Poll<()> {
+        if self.events.is_empty() && !self.closed {
+            self.events.shrink_to(IDLE_SLOTS);
+            out.shrink_to(IDLE_SLOTS);
+            self.waker = Some(cx.waker().clone());
+            return Poll::Pending;
+        }
+        if self.size <= HELPING {
+            std::mem::swap(&mut self.events, out);
+            self.size = 0;
+            return Poll::Ready(());
+        }
+        let mut taken = 0;
+        while taken < HELPING
+            && let Some(event) = self.events.pop_front()
+        {
+            if let Event::Message(message) = &event {
+                taken += size(message);
+            }
+            out.push_back(event);
+        }
+        self.size -= taken;
+        Poll::Ready(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{GapCause, Kind};
+
+    fn message(len: usize) -> Message {
+        Message::new(Kind::Channel, b"", b"a", &vec![0; len]).unwrap()
+    }
+
+    fn drain(inbox: &mut Inbox) -> Vec<Result<usize, Option<u64>>> {
+        let (mut seen, mut out) = (Vec::new(), VecDeque::new());
+        while inbox.poll_take(&Context::from_waker(Waker::noop()), &mut out).is_ready() {
+            seen.extend(out.drain(..).map(|event| match event {
+                Event::Message(message) => Ok(message.payload().len()),
+                Event::Gap(gap) => Err(gap.lost()),
+            }));
+        }
+        seen
+    }
+
+    #[test]
+    fn a_gap_stands_where_the_loss_was() {
+        let mut inbox = Inbox::new(3 * 128, false);
+        inbox.push([1, 500, 500, 2, 3, 4].map(message).iter());
+        assert_eq!(drain(&mut inbox), [Ok(1), Err(Some(2)), Ok(2), Ok(3), Err(Some(1))]);
+        inbox.push([100_000, 1].map(message).iter());
+        assert_eq!(drain(&mut inbox), [Ok(100_000), Err(Some(1))]);
+    }
+
+    #[test]
+    fn gaps_do_not_pile_up_behind_a_paused_reader() {
+        let mut inbox = Inbox::new(0, false);
+        for _ in 0..1000 {
+            inbox.push([message(1)].iter());
+            inbox.push_gap(Gap::new(GapCause::Reconnect));
+        }
+        assert_eq!(drain(&mut inbox), [Ok(1), Err(Some(999)), Err(None)]);
+    }
+}
