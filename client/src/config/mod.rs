@@ -1,3 +1,43 @@
-//! Settings.
+//! Settings: where they come from (a URL, a table, setters) and the checked result.
 
-pub(crate) mod exports {}
+mod builder;
+mod credentials;
+#[cfg(feature = "serde")]
+mod deserialize;
+mod hook;
+mod hosts;
+mod options;
+mod quantity;
+mod settings;
+#[cfg(test)]
+mod tests;
+mod tls;
+mod url;
+
+pub(crate) use builder::Builder;
+pub(crate) use credentials::{Credentials, Login};
+#[allow(unused_imports)]
+pub(crate) use settings::{Config, ReadFrom, SentinelConfig};
+#[cfg(feature = "tls")]
+pub(crate) use tls::Pem;
+pub(crate) use tls::Tls;
+
+pub(crate) mod exports {
+    pub use super::builder::Builder;
+    pub use super::credentials::Credentials;
+    pub use super::settings::ReadFrom;
+    pub use super::tls::Tls;
+}
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+use crate::{Error, ErrorKind};
+
+/// Stands for "never", and is short enough to add to any `Instant`.
+const TEN_YEARS: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
+
+/// A wrong setting. The message never quotes a value: a mistyped URL can put a password anywhere.
+pub(crate) fn invalid(message: impl Into<Cow<'static, str>>) -> Error {
+    Error::new(ErrorKind::Config, message)
+}

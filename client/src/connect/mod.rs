@@ -1,3 +1,22 @@
-//! Opening a connection.
+//! Opening a connection: resolving, dialling, TLS and the handshake.
 
-pub(crate) mod exports {}
+mod dialect;
+mod dialer;
+mod exchange;
+mod handshake;
+mod refusal;
+mod server_info;
+#[cfg_attr(not(feature = "tls"), path = "no_tls.rs")]
+mod tls;
+mod transport;
+
+#[allow(unused_imports)]
+pub(crate) use {
+    dialer::{Connection, Dialer, Purpose},
+    server_info::{Flavor, Mode, ServerInfo, Version},
+    transport::Transport,
+};
+
+pub(crate) mod exports {
+    pub use super::server_info::{Flavor, Mode, ServerInfo, Version};
+}

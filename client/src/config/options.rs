@@ -1,0 +1,348 @@
+//! Settings by name, as a URL's query and a deserialized table give them.
+
+use respire_resp::Protocol;
+
+use super::quantity::{
+    age, count, deadline, deadline_of_disputed_unit, duration, is_off, size, switch,
+};
+use super::settings::{SentinelTls, label};
+use super::tls::Pem;
+use super::{Builder, ReadFrom, Tls, hosts, invalid};
+use crate::Result;
+
+pub(super) const CHECKS_STAY_ON: &str = "certificate checks cannot be turned off; trust the \
+    server's CA with `tls_ca_file`, and use `tls_server_name` if its certificate has another name";
+
+type Setter = fn(&mut Builder, &str) -> Result<()>;
+
+/// How an option's text is handled before its setter sees it.
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    /// Trimmed. Given twice, the values must agree.
+    Single,
+    /// Taken exactly. Given twice, the values must agree.
+    Secret,
+    /// Trimmed, and may be repeated.
+    List,
+}
+use Form::{List, Secret, Single};
+
+/// Each row is a set of spellings, ours first. Rows apply in this order, however they were given:
+/// a switch before the options that need it, and another client's near equivalent before our own
+/// option, which therefore wins.
+const OPTIONS: &[(Form, &[&str], Setter)] = &[
+    // Logging in.
+    (Single, &["username", "user"], |b, v| {
+        b.config.login.set_username(v);
+        set(&mut b.has_lone_word, false)
+    }),
+    (Secret, &["password", "pass"], |b, v| {
+        b.config.login.set_password(v);
+        Ok(())
+    }),
+    (Single, &["database", "db"], |b, v| set(&mut b.config.database, count(v)?)),
+    (Single, &["client_name", "name"], |b, v| set(&mut b.config.client_name, label(v))),
+    (Single, &["protocol"], |b, v| set(&mut b.config.protocol, protocol(v)?)),
+    // TLS.
+    (Single, &["tls", "ssl"], turn_tls),
+    (Single, &["tls_ca_file", "ssl_ca_certs"], |b, v| set(&mut tls(b)?.ca, file(v))),
+    (Single, &["tls_ca_pem", "ssl_ca_data"], |b, v| set(&mut tls(b)?.ca, Some(Pem::text(v)))),
+    (Single, &["tls_cert_file", "ssl_certfile"], |b, v| set(&mut tls(b)?.certificate, file(v))),
+    (Single, &["tls_key_file", "ssl_keyfile"], |b, v| set(&mut tls(b)?.key, file(v))),
+    (Single, &["tls_server_name", "sni"], |b, v| set(&mut tls(b)?.server_name, label(v))),
+    (Single, &["skip_verify", "insecure", "tls_insecure_skip_verify"], |_, v| verify(!switch(v)?)),
+    (Single, &["ssl_check_hostname"], |_, v| verify(switch(v)?)),
+    (Single, &["ssl_cert_reqs"], |_, v| {
+        verify(matches!(&*fold(v), "required" | "certrequired" | "optional" | "certoptional"))
+    }),
+    (Secret, &["ssl_password"], |_, _| {
+        Err(invalid("encrypted keys are not read; decrypt the key"))
+    }),
+    (Single, &["ssl_ca_path"], |_, _| Err(invalid("give one PEM file, as `tls_ca_file`"))),
+    (
+        List,
+        &["ssl_ciphers", "ssl_min_version", "ssl_validate_ocsp", "ssl_validate_ocsp_stapled"],
+        |_, _| {
+            Err(invalid("this needs a rustls configuration of your own; see `Tls::rustls_config`"))
+        },
+    ),
+    // Finding servers.
+    (Single, &["sentinel_service", "master_name", "service_name"], |b, v| {
+        set(&mut b.config.sentinel_mut().service, v.to_owned())
+    }),
+    (Single, &["sentinel_username"], |b, v| {
+        b.config.sentinel_mut().login.set_username(v);
+        Ok(())
+    }),
+    (Secret, &["sentinel_password"], |b, v| {
+        b.config.sentinel_mut().login.set_password(v);
+        Ok(())
+    }),
+    (Single, &["sentinel_tls"], turn_sentinel_tls),
+    (Single, &["sentinel_tls_ca_file"], |b, v| set(&mut sentinel_tls(b)?.ca, file(v))),
+    (Single, &["sentinel_tls_cert_file"], |b, v| set(&mut sentinel_tls(b)?.certificate, file(v))),
+    (Single, &["sentinel_tls_key_file"], |b, v| set(&mut sentinel_tls(b)?.key, file(v))),
+    (Single, &["sentinel_tls_server_name"], |b, v| {
+        set(&mut sentinel_tls(b)?.server_name, label(v))
+    }),
+    (List, &["seed", "seeds", "addr", "node"], |b, v| hosts::add_seeds(&mut b.config, v)),
+    (List, &["replica", "replicas"], |b, v| hosts::add_replicas(&mut b.config, v)),
+    (
+        List,
+        &["read_only", "route_randomly", "route_by_latency", "replica_only", "read_from_replicas"],
+        |b, v| set_if(switch(v)?, &mut b.config.read_from, || Ok(ReadFrom::Replica)),
+    ),
+    (Single, &["read_from"], |b, v| set(&mut b.config.read_from, read_from(v)?)),
+    (Single, &["zone", "availability_zone"], |b, v| set(&mut b.config.zone, label(v))),
+    (Single, &["cluster_discovery"], |b, v| set(&mut b.config.cluster_discovery, switch(v)?)),
+    (Single, &["refresh_interval"], |b, v| set(&mut b.config.refresh_interval, duration(v)?)),
+    // Deadlines, retries and limits.
+    (Single, &["read_timeout"], |b, v| set(&mut b.config.timeout, deadline(v)?)),
+    (Single, &["socket_timeout"], |b, v| set(&mut b.config.timeout, deadline(v)?)),
+    (Single, &["timeout"], |b, v| set(&mut b.config.timeout, deadline_of_disputed_unit(v)?)),
+    (Single, &["dial_timeout"], |b, v| set(&mut b.connect_timeout, Some(deadline(v)?))),
+    (Single, &["socket_connect_timeout"], |b, v| set(&mut b.connect_timeout, Some(deadline(v)?))),
+    (Single, &["connect_timeout"], |b, v| {
+        set(&mut b.connect_timeout, Some(deadline_of_disputed_unit(v)?))
+    }),
+    (Single, &["max_retries"], |b, v| match v {
+        "0" => Ok(()),
+        "-1" => set(&mut b.config.attempts, 1),
+        _ => set(&mut b.config.attempts, count::<u32>(v)?.saturating_add(1)),
+    }),
+    (Single, &["attempts"], |b, v| set(&mut b.config.attempts, count(v)?)),
+    (Single, &["min_retry_backoff"], |b, v| {
+        set_if(!is_off(v), &mut b.config.retry_delay, || duration(v))
+    }),
+    (Single, &["retry_delay"], |b, v| set(&mut b.config.retry_delay, duration(v)?)),
+    (Single, &["health_check_interval"], |b, v| {
+        set_if(!is_off(v), &mut b.config.heartbeat, || duration(v))
+    }),
+    (Single, &["heartbeat"], |b, v| set(&mut b.config.heartbeat, duration(v)?)),
+    (Single, &["links"], |b, v| set(&mut b.config.links, count(v)?)),
+    (Single, &["max_in_flight"], |b, v| set(&mut b.config.max_in_flight, count(v)?)),
+    (Single, &["max_queued_bytes"], |b, v| set(&mut b.config.max_queued_bytes, size(v)?)),
+    (Single, &["watch_attempts"], |b, v| set(&mut b.config.watch_attempts, count(v)?)),
+    (Single, &["subscription_buffer"], |b, v| set(&mut b.config.subscription_buffer, size(v)?)),
+    (Single, &["slow_threshold"], |b, v| set(&mut b.config.slow_threshold, Some(duration(v)?))),
+    (Single, &["trace_keys"], |b, v| set(&mut b.config.trace_keys, switch(v)?)),
+    // The pool.
+    (Single, &["pool_size"], foreign_pool_size),
+    (Single, &["max_active_conns"], foreign_pool_size),
+    (Single, &["max_connections"], foreign_pool_size),
+    (Single, &["pool_max_open"], |b, v| set(&mut b.config.pool_max_open, count(v)?)),
+    (Single, &["max_idle_conns"], |b, v| {
+        set_if(v != "0", &mut b.config.pool_max_idle, || count(v))
+    }),
+    (Single, &["pool_max_idle"], |b, v| set(&mut b.config.pool_max_idle, count(v)?)),
+    (Single, &["pool_min_idle", "min_idle_conns"], |b, v| {
+        set(&mut b.config.pool_min_idle, count(v)?)
+    }),
+    (Single, &["pool_idle_timeout", "conn_max_idle_time", "idle_timeout"], |b, v| {
+        set(&mut b.config.pool_idle_timeout, age(v)?)
+    }),
+    (Single, &["pool_max_lifetime", "conn_max_lifetime", "max_conn_age"], |b, v| {
+        set(&mut b.config.pool_max_lifetime, age(v)?)
+    }),
+    (Single, &["pool_checkout_timeout", "pool_timeout"], |b, v| {
+        set(&mut b.pool_checkout_timeout, Some(deadline(v)?))
+    }),
+    // What other clients know, and means nothing here.
+    (Single, &["encoding", "charset"], |_, v| match &*fold(v) {
+        "utf8" | "ascii" => Ok(()),
+        _ => Err(invalid("text is always UTF-8; read other encodings as bytes")),
+    }),
+    (List, HARMLESS, |_, _| Ok(())),
+];
+
+/// Other clients' tuning of their own insides: ignoring it changes no data and weakens no check.
+const HARMLESS: &[&str] = &[
+    "conn_max_lifetime_jitter",
+    "context_timeout_enabled",
+    "decode_responses",
+    "disable_identity",
+    "disable_indentity",
+    "encoding_errors",
+    "identity_suffix",
+    "idle_check_frequency",
+    "lib_name",
+    "lib_version",
+    "max_concurrent_dials",
+    "max_redirects",
+    "max_retry_backoff",
+    "pool_fifo",
+    "read_buffer_size",
+    "retry_on_error",
+    "retry_on_timeout",
+    "single_connection_client",
+    "socket_keepalive",
+    "socket_read_size",
+    "unstable_resp3",
+    "use_disconnected_replicas",
+    "write_buffer_size",
+    "write_timeout",
+];
+
+/// Options that have been named and not yet applied.
+#[derive(Default)]
+pub(super) struct Options(Vec<Given>);
+
+struct Given {
+    row: usize,
+    name: &'static str,
+    value: String,
+}
+
+impl Options {
+    /// Adds an option. Its name is quoted in an error unless it could be a password's tail.
+    pub(super) fn add(&mut self, name: &str, value: &str) -> Result<()> {
+        let Some((row, name)) = find(name) else {
+            let follows_secret = self.0.last().is_some_and(|last| last.is_secret());
+            let is_word = name.len() <= 40
+                && name.trim().chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
+            return Err(invalid(if follows_secret {
+                "unknown option after a password; in a URL, write a password's `&` as %26".into()
+            } else if is_word {
+                format!("unknown option `{}`{}", name.trim(), suggestion(name))
+            } else {
+                "unknown option; options are written `?name=value&name=value`".into()
+            }));
+        };
+        let value = if OPTIONS[row].0 == Secret { value } else { value.trim() };
+        self.0.push(Given { row, name, value: value.to_owned() });
+        Ok(())
+    }
+
+    /// Whether an option was given in exactly this spelling.
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.0.iter().any(|given| given.name == name)
+    }
+
+    pub(super) fn apply(mut self, builder: &mut Builder) -> Result<()> {
+        self.0.sort_by_key(|given| given.row);
+        let mut previous: Option<&Given> = None;
+        for given in &self.0 {
+            let (form, names, setter) = OPTIONS[given.row];
+            if form != List
+                && previous.is_some_and(|p| p.row == given.row && p.value != given.value)
+            {
+                return Err(invalid(format!(
+                    "`{}` is given twice, with different values",
+                    names[0]
+                )));
+            }
+            setter(builder, &given.value)
+                .map_err(|error| error.context(format_args!("option `{}`", given.name)))?;
+            previous = Some(given);
+        }
+        Ok(())
+    }
+}
+
+impl Given {
+    fn is_secret(&self) -> bool {
+        OPTIONS[self.row].0 == Secret
+    }
+}
+
+pub(super) fn is_known(name: &str) -> bool {
+    find(name).is_some()
+}
+
+pub(super) fn is_secret(name: &str) -> bool {
+    find(name).is_some_and(|(row, _)| OPTIONS[row].0 == Secret)
+}
+
+/// Every spelling, with its row.
+pub(super) fn spellings() -> impl Iterator<Item = (usize, &'static str)> {
+    let rows = OPTIONS.iter().enumerate();
+    rows.flat_map(|(row, (_, names, _))| names.iter().map(move |&name| (row, name)))
+}
+
+fn find(name: &str) -> Option<(usize, &'static str)> {
+    let name = fold(name);
+    spellings().find(|(_, known)| known.bytes().filter(|&byte| byte != b'_').eq(name.bytes()))
+}
+
+fn suggestion(name: &str) -> String {
+    let name = fold(name);
+    spellings()
+        .map(|(_, known)| (strsim::osa_distance(&name, &fold(known)), known))
+        .min_by_key(|&(distance, _)| distance)
+        .filter(|&(distance, _)| distance <= 2 && distance < name.len() / 2)
+        .map_or_else(String::new, |(_, known)| format!("; did you mean `{known}`?"))
+}
+
+/// Makes `client_name`, `client-name` and `clientName` one word.
+pub(super) fn fold(word: &str) -> String {
+    word.trim().replace(['_', '-', '.'], "").to_ascii_lowercase()
+}
+
+fn set<T>(setting: &mut T, value: T) -> Result<()> {
+    *setting = value;
+    Ok(())
+}
+
+fn set_if<T>(applies: bool, setting: &mut T, value: impl FnOnce() -> Result<T>) -> Result<()> {
+    if applies { set(setting, value()?) } else { Ok(()) }
+}
+
+/// Other clients read zero as "the default" or "no limit".
+fn foreign_pool_size(builder: &mut Builder, value: &str) -> Result<()> {
+    set_if(value != "0", &mut builder.config.pool_max_open, || count(value))
+}
+
+fn protocol(value: &str) -> Result<Protocol> {
+    match &*fold(value) {
+        "2" | "resp2" => Ok(Protocol::Resp2),
+        "3" | "resp3" => Ok(Protocol::Resp3),
+        _ => Err(invalid("expected 2 or 3")),
+    }
+}
+
+fn read_from(value: &str) -> Result<ReadFrom> {
+    match &*fold(value) {
+        "primary" | "master" => Ok(ReadFrom::Primary),
+        "replica" | "replicas" | "preferreplica" => Ok(ReadFrom::Replica),
+        "samezone" | "zone" => Ok(ReadFrom::SameZone),
+        _ => Err(invalid("expected primary, replica or same_zone")),
+    }
+}
+
+fn file(path: &str) -> Option<Pem> {
+    Some(Pem::File(path.into()))
+}
+
+fn verify(stays_on: bool) -> Result<()> {
+    if stays_on { Ok(()) } else { Err(invalid(CHECKS_STAY_ON)) }
+}
+
+fn turn_tls(builder: &mut Builder, value: &str) -> Result<()> {
+    if switch(value)? {
+        builder.config.tls.get_or_insert_default();
+    } else if builder.config.tls.is_some() {
+        return Err(invalid("the URL asks for TLS; use redis:// for a plain connection"));
+    }
+    Ok(())
+}
+
+fn tls(builder: &mut Builder) -> Result<&mut Tls> {
+    builder.config.tls.as_mut().ok_or_else(|| invalid("TLS is off; use rediss:// or `tls=true`"))
+}
+
+/// The Sentinels' own TLS starts as a copy of the data nodes'.
+fn turn_sentinel_tls(builder: &mut Builder, value: &str) -> Result<()> {
+    let inherited = builder.config.tls.clone().unwrap_or_default();
+    let tls = if switch(value)? { SentinelTls::Own(inherited) } else { SentinelTls::Off };
+    set(&mut builder.config.sentinel_mut().tls, tls)
+}
+
+fn sentinel_tls(builder: &mut Builder) -> Result<&mut Tls> {
+    if let Some(tls) = builder.config.sentinel_tls().cloned() {
+        builder.config.sentinel_mut().tls = SentinelTls::Own(tls);
+    }
+    match &mut builder.config.sentinel_mut().tls {
+        SentinelTls::Own(tls) => Ok(tls),
+        _ => Err(invalid("TLS to the Sentinels is off; add `sentinel_tls=true`")),
+    }
+}

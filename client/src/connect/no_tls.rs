@@ -1,0 +1,27 @@
+//! Stands in for `tls.rs` without the `tls` feature: asking for TLS is an error.
+
+use std::io;
+
+use tokio::net::TcpStream;
+
+use crate::config::{Tls, invalid};
+use crate::{Address, Error, Result};
+
+pub(super) type TlsStream = tokio::io::Empty;
+
+#[derive(Clone)]
+pub(super) enum Connector {}
+
+impl Connector {
+    pub(super) fn new(_: &Tls) -> Result<Self> {
+        Err(invalid("TLS needs the `tls` feature of the respire crate"))
+    }
+
+    pub(super) async fn connect(&self, _: &Address, _: TcpStream) -> Result<TlsStream> {
+        match *self {}
+    }
+}
+
+pub(super) fn failure(_: &io::Error) -> Option<Error> {
+    None
+}
