@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
+use respire_resp::Value;
+
 use crate::Address;
 
 /// A result whose error is this crate's [`Error`] unless another is named.
@@ -62,7 +64,17 @@ struct Details {
     address: Option<Address>,
     code: Option<String>,
     source: Option<Arc<dyn std::error::Error + Send + Sync>>,
-    may_have_run: bool,
+    ran: Ran,
+    reply: Option<Arc<Value>>,
+    replies: Option<Arc<[Option<Value>]>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ran {
+    No,
+    Maybe,
+    /// This command did not, and others of its batch did or may have.
+    Others,
 }
 
 impl Error {
@@ -75,7 +87,9 @@ impl Error {
             address: None,
             code: None,
             source: None,
-            may_have_run: false,
+            ran: Ran::No,
+            reply: None,
+            replies: None,
         }))
     }
 
@@ -91,6 +105,24 @@ impl Error {
         error
     }
 
+    /// The error that an encoded reply is, if it is one.
+    #[inline]
+    pub(crate) fn from_reply(reply: &[u8]) -> Option<Self> {
+        if !is_error_reply(reply) {
+            return None;
+        }
+        let error = respire_resp::decode::<()>(reply).err()?;
+        Some(Self::server(error.server_error().unwrap_or_default()))
+    }
+
+    pub(crate) fn closed() -> Self {
+        Self::new(ErrorKind::Closed, "the client was closed")
+    }
+
+    pub(crate) fn usage(message: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(ErrorKind::Usage, message)
+    }
+
     /// What sort of failure this is.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
@@ -100,7 +132,7 @@ impl Error {
     ///
     /// When this is false, nothing has changed and it is safe to make the call again.
     pub fn may_have_run(&self) -> bool {
-        self.0.may_have_run
+        self.0.ran != Ran::No
     }
 
     /// The server's error code, such as `WRONGTYPE`.
@@ -121,6 +153,16 @@ impl Error {
     /// The cause alone, without the command and the address.
     pub fn message(&self) -> &str {
         &self.0.message
+    }
+
+    /// The reply that did not fit its type. After a pop, this is the only copy of the item.
+    pub fn reply(&self) -> Option<&Value> {
+        self.0.reply.as_deref()
+    }
+
+    /// If one command failed a whole batch: every command's reply, and `None` for those that failed.
+    pub fn batch_replies(&self) -> &[Option<Value>] {
+        self.0.replies.as_deref().unwrap_or_default()
     }
 
     pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
@@ -161,8 +203,43 @@ impl Error {
     }
 
     pub(crate) fn maybe_ran(mut self, may_have_run: bool) -> Self {
-        self.0.may_have_run = may_have_run;
+        self.0.ran = if may_have_run { Ran::Maybe } else { Ran::No };
         self
+    }
+
+    pub(crate) fn with_reply(mut self, reply: Option<Value>) -> Self {
+        self.0.reply = reply.map(Arc::new);
+        self
+    }
+
+    /// Makes one command's error the error of its whole batch.
+    pub(crate) fn in_batch(mut self, replies: Vec<Option<Value>>, others_ran: bool) -> Self {
+        self.0.replies = Some(replies.into());
+        if others_ran && self.0.ran == Ran::No {
+            self.0.ran = Ran::Others;
+        }
+        self
+    }
+
+    /// Whether dialling again will give the same error until somebody changes something.
+    pub(crate) fn is_lasting(&self) -> bool {
+        matches!(self.kind(), ErrorKind::Auth | ErrorKind::Config | ErrorKind::Tls)
+    }
+}
+
+#[inline]
+pub(crate) fn is_error_reply(reply: &[u8]) -> bool {
+    matches!(reply.first(), Some(b'-' | b'!'))
+}
+
+impl From<respire_resp::DecodeError> for Error {
+    fn from(cause: respire_resp::DecodeError) -> Self {
+        match cause.server_error() {
+            Some(text) => Self::server(text),
+            None => {
+                Self::new(ErrorKind::Decode, "the reply does not fit its type").caused_by(cause)
+            }
+        }
     }
 }
 
@@ -175,10 +252,11 @@ impl fmt::Display for Error {
             (None, None) => {}
         }
         f.write_str(self.message())?;
-        if self.may_have_run() && self.kind() != ErrorKind::Decode {
-            f.write_str("; it may have run")?;
+        match self.0.ran {
+            Ran::Maybe if self.0.reply.is_none() => f.write_str("; it may have run"),
+            Ran::Others => f.write_str("; other commands of its batch may have run"),
+            Ran::Maybe | Ran::No => Ok(()),
         }
-        Ok(())
     }
 }
 

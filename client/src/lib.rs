@@ -3,11 +3,37 @@
 #![forbid(unsafe_code)]
 
 mod address;
+mod answer;
+mod background;
+mod backoff;
+mod batch;
+mod call;
+mod client;
+mod commands;
 mod config;
 mod connect;
+mod context;
+mod deadline;
+mod dispatch;
 mod error;
+mod lease;
+mod link;
+mod node;
+mod request;
+mod spec;
+mod topology;
 
 pub use address::Address;
+pub use batch::{Batch, Calls, Handle, Pipeline, Replies};
+pub use bytes::Bytes;
+pub use call::{Call, Raw};
+pub use client::Client;
+pub use commands::exports::*;
 pub use config::exports::*;
 pub use connect::exports::*;
 pub use error::{Error, ErrorKind, Result};
+pub use lease::{Lease, Tx};
+pub use respire_resp as resp;
+pub use respire_resp::{Arg, Args, Command, DecodeError, FromReply, Pairs, Reply, Value};
+pub use spec::{Since, Spec};
+pub use topology::key_slot;

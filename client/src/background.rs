@@ -1,0 +1,40 @@
+//! A task that its owner needs running, on whichever runtime is current.
+
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
+use tokio::task::AbortHandle;
+
+use crate::{Error, ErrorKind, Result};
+
+/// A task that ends with its owner, and that can be started again once its runtime is gone.
+#[derive(Default)]
+pub(crate) struct Background(Mutex<Option<AbortHandle>>);
+
+impl Background {
+    /// Starts the task unless it is running.
+    pub(crate) fn ensure<F>(&self, task: impl FnOnce() -> F) -> Result<()>
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
+        let mut handle = self.0.lock();
+        if handle.as_ref().is_none_or(AbortHandle::is_finished) {
+            let runtime = Handle::try_current().map_err(|_| {
+                Error::new(ErrorKind::Usage, "calls must be awaited inside a tokio runtime")
+            })?;
+            *handle = Some(runtime.spawn(task()).abort_handle());
+        }
+        Ok(())
+    }
+
+    pub(crate) fn stop(&self) {
+        if let Some(handle) = self.0.lock().take() {
+            handle.abort();
+        }
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}

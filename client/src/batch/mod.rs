@@ -1,0 +1,147 @@
+//! Pipelines and transactions.
+
+mod calls;
+mod mixed;
+
+use std::fmt;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+
+pub use self::calls::Calls;
+use self::calls::{Answers, Requests};
+pub use self::mixed::{Batch, Handle, Replies};
+use crate::deadline::FOREVER;
+use crate::dispatch::{self, Shape};
+use crate::request::Options;
+use crate::{Client, Error, ErrorKind, Result};
+
+/// Calls that are sent together, by [`Client::pipeline`] or [`Client::multi`]. It resolves to `R`.
+///
+/// # Cancellation
+///
+/// A batch that is dropped before any of it is written is never sent. One that has begun is sent
+/// whole.
+#[must_use = "a batch does nothing until it is awaited"]
+pub struct Pipeline<'a, C: Calls, R = <C as Calls>::Output> {
+    client: &'a Client,
+    shape: Shape,
+    options: Options,
+    calls: Option<C>,
+    read: fn(&mut C, Answers) -> Result<R>,
+    running: Option<BoxFuture<'a, Result<R>>>,
+}
+
+impl Client {
+    /// Sends calls in one round trip. They run in order, but others' commands may come between.
+    ///
+    /// ```no_run
+    /// # async fn example(redis: respire::Client) -> respire::Result<()> {
+    /// let (n, title) = redis.pipeline((redis.incr("n"), redis.get("title"))).await?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// The first call that fails is the batch's error, though the others still run; use
+    /// [`each`](Pipeline::each) for a result for each.
+    pub fn pipeline<C: Calls>(&self, calls: C) -> Pipeline<'_, C> {
+        Pipeline::new(self, Shape::Pipeline, calls)
+    }
+
+    /// Runs calls as one transaction (MULTI/EXEC): no other command comes between them.
+    ///
+    /// ```no_run
+    /// # async fn example(redis: respire::Client) -> respire::Result<()> {
+    /// let (from, to) = redis.multi((redis.decr("{pool}:free"), redis.incr("{pool}:used"))).await?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// If the server refuses to queue a call, none runs, and the error's kind is
+    /// [`Aborted`](ErrorKind::Aborted). A call that fails while it runs, as on a key of the wrong
+    /// type, does not stop or undo the others.
+    pub fn multi<C: Calls>(&self, calls: C) -> Pipeline<'_, C> {
+        Pipeline::new(self, Shape::Transaction, calls)
+    }
+}
+
+impl<'a, C: Calls> Pipeline<'a, C> {
+    fn new(client: &'a Client, shape: Shape, calls: C) -> Self {
+        let read = |calls: &mut C, mut answers: Answers| {
+            calls.output(&mut answers).map_err(|error| answers.fail(error))
+        };
+        Self { client, shape, options: Options::default(), calls: Some(calls), read, running: None }
+    }
+
+    /// Gives a `Result` for each call. The batch as a whole fails only if no call got a reply.
+    pub fn each(self) -> Pipeline<'a, C, C::Each> {
+        let Self { client, shape, options, calls, .. } = self;
+        let read = |calls: &mut C, mut answers: Answers| match unanswered(&answers) {
+            Some(error) => Err(error),
+            None => Ok(calls.each(&mut answers)),
+        };
+        Pipeline { client, shape, options, calls, read, running: None }
+    }
+}
+
+fn unanswered(answers: &Answers) -> Option<Error> {
+    let mut errors = Vec::new();
+    for result in &answers.results {
+        let error = result.as_ref().err();
+        errors.push(
+            error.filter(|error| {
+                !matches!(error.kind(), ErrorKind::Server | ErrorKind::Unsupported)
+            })?,
+        );
+    }
+    errors.iter().find(|error| error.may_have_run()).or(errors.first()).copied().cloned()
+}
+
+impl<C: Calls, R> Pipeline<'_, C, R> {
+    /// A hard limit on the whole batch, in place of the client's timeout.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.options.timeout = Some(timeout.min(FOREVER));
+        self
+    }
+
+    /// Says that running the calls twice does no harm, so they are sent again if replies are lost.
+    pub fn idempotent(mut self) -> Self {
+        self.options.idempotent = true;
+        self
+    }
+}
+
+// The calls are moved into the boxed future before anything refers to them.
+impl<C: Calls, R> Unpin for Pipeline<'_, C, R> {}
+
+impl<'a, C: Calls + 'a, R: 'a> Future for Pipeline<'a, C, R> {
+    type Output = Result<R>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<R>> {
+        if let Some(mut calls) = self.calls.take() {
+            let Self { client, shape, options, read, .. } = *self;
+            self.running = Some(Box::pin(async move {
+                let mut requests = Requests(Vec::new());
+                calls.list(&mut requests);
+                let results =
+                    dispatch::batch(client, &mut requests.0, shape, options, None).await?;
+                read(&mut calls, Answers { results, read: 0 })
+            }));
+        }
+        let Some(running) = &mut self.running else {
+            return Poll::Ready(Err(Error::usage(
+                "the batch was polled before it was changed, or after it had finished",
+            )));
+        };
+        let result = std::task::ready!(running.as_mut().poll(cx));
+        self.running = None;
+        Poll::Ready(result)
+    }
+}
+
+impl<C: Calls, R> fmt::Debug for Pipeline<'_, C, R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let atomic = self.shape == Shape::Transaction;
+        f.debug_struct("Pipeline").field("atomic", &atomic).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,124 @@
+//! A call's way from its first poll to its reply. None of this depends on the reply type.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker, ready};
+use std::time::Instant;
+
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use respire_resp::DecodeError;
+
+use crate::answer::{Answer, decode_error};
+use crate::client::Scope;
+use crate::deadline::Deadline;
+use crate::dispatch::{self, Tried};
+use crate::error::is_error_reply;
+use crate::link::{Link, Outcome, Ticket};
+use crate::request::{Request, common_slot};
+use crate::{Client, Error, Result};
+
+pub(crate) struct Flight<'a> {
+    pub(super) client: &'a Client,
+    pub(crate) request: Request,
+    state: State<'a>,
+}
+
+enum State<'a> {
+    Unsent,
+    /// The hot path: the command went straight onto a shared link.
+    Sent(Ticket, Instant),
+    /// Everything else: no link, no room, a link of its own, or a second attempt.
+    Dispatched(BoxFuture<'a, (Request, Result<Answer>)>),
+    Answered(Option<Arc<Link>>),
+}
+
+impl<'a> Flight<'a> {
+    #[inline]
+    pub(super) fn new(client: &'a Client, request: Request) -> Self {
+        Self { client, request, state: State::Unsent }
+    }
+
+    /// The request, for a batch to send. A call that has been polled may have been sent already.
+    #[inline]
+    pub(crate) fn for_batch(&mut self) -> &mut Request {
+        if !matches!(self.state, State::Unsent) {
+            self.request.command.fail("a call that has been polled cannot join a batch");
+        }
+        &mut self.request
+    }
+
+    /// Resolves to a reply that is not an error.
+    pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<Bytes>> {
+        loop {
+            let tried = match &mut self.state {
+                State::Unsent => match self.submit(cx.waker()) {
+                    Some(sent) => {
+                        self.state = sent;
+                        return Poll::Pending;
+                    }
+                    None => None,
+                },
+                State::Sent(ticket, _) if ticket.is_spent() => return Poll::Ready(Err(spent())),
+                State::Sent(ticket, start) => match ready!(Pin::new(&mut *ticket).poll(cx)) {
+                    Outcome::One(reply) if !is_error_reply(&reply) => {
+                        return Poll::Ready(Ok(reply));
+                    }
+                    outcome => Some(Tried { start: *start, link: ticket.link().clone(), outcome }),
+                },
+                State::Dispatched(future) => {
+                    let (request, result) = ready!(future.as_mut().poll(cx));
+                    self.request = request;
+                    self.state = State::Answered(
+                        result.as_ref().ok().and_then(|answer| answer.link.clone()),
+                    );
+                    return Poll::Ready(result.map(|answer| answer.bytes));
+                }
+                State::Answered(_) => return Poll::Ready(Err(spent())),
+            };
+            self.dispatch(tried);
+        }
+    }
+
+    #[inline]
+    fn submit(&mut self, waker: &Waker) -> Option<State<'a>> {
+        let Self { client, request, .. } = self;
+        if !(matches!(client.scope, Scope::Routed) && request.resolve() && request.is_plain()) {
+            return None;
+        }
+        let layout = client.core.topology.current();
+        let layout = layout.as_ref()?;
+        let slot = if layout.is_cluster() { common_slot(request.keys()).ok()? } else { None };
+        let link = layout.shard(slot).primary.current_link()?;
+        let start = Instant::now();
+        let deadline = Deadline::new(start, request.options.timeout, client.config().timeout);
+        Some(State::Sent(link.try_submit(&request.command, start, deadline, waker)?, start))
+    }
+
+    #[cold]
+    fn dispatch(&mut self, tried: Option<Tried>) {
+        let (client, mut request) = (self.client, self.request.take());
+        self.state = State::Dispatched(Box::pin(async move {
+            let result = dispatch::single(client, &mut request, tried).await;
+            (request, result)
+        }));
+    }
+
+    /// The link that the reply came over.
+    pub(crate) fn link(&self) -> Option<&Arc<Link>> {
+        match &self.state {
+            State::Sent(ticket, _) => Some(ticket.link()),
+            State::Answered(link) => link.as_ref(),
+            State::Unsent | State::Dispatched(_) => None,
+        }
+    }
+
+    #[cold]
+    pub(super) fn decode_error(&self, cause: DecodeError, reply: &[u8]) -> Error {
+        decode_error(&self.request, cause, reply, self.link().map(|link| &**link))
+    }
+}
+
+fn spent() -> Error {
+    Error::usage("the call was polled again after it had finished")
+}

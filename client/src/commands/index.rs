@@ -1,0 +1,44 @@
+//! Finds a raw command's facts by its name, in any letter case.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use respire_resp::Command;
+
+use super::{admin, basic, extended, session};
+use crate::spec::Spec;
+
+/// No known command has a longer name.
+const LONGEST_NAME: usize = 24;
+
+static BY_NAME: LazyLock<HashMap<&[u8], Vec<&Spec>>> = LazyLock::new(|| {
+    let mut index: HashMap<_, Vec<_>> = HashMap::new();
+    for spec in all() {
+        index.entry(spec.name.as_bytes()).or_default().push(spec);
+    }
+    index
+});
+
+pub(crate) fn all() -> impl Iterator<Item = &'static Spec> {
+    let families = [basic::FAMILIES, extended::FAMILIES, admin::FAMILIES, &[session::SPECS]];
+    families.into_iter().flatten().flat_map(|family| family.iter())
+}
+
+pub(crate) fn lookup(command: &Command) -> Option<&'static Spec> {
+    let mut words = command.iter();
+    let name = words.next()?;
+    let mut buffer = [0; LONGEST_NAME];
+    let upper = buffer.get_mut(..name.len())?;
+    upper.copy_from_slice(name);
+    upper.make_ascii_uppercase();
+    let specs = BY_NAME.get(&*upper)?;
+    let second = words.next().unwrap_or_default();
+    let named = |spec: &&&Spec| {
+        spec.subcommand.is_some_and(|word| word.as_bytes().eq_ignore_ascii_case(second))
+    };
+    specs
+        .iter()
+        .find(named)
+        .or_else(|| specs.iter().find(|spec| spec.subcommand.is_none()))
+        .copied()
+}

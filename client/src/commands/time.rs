@@ -1,0 +1,59 @@
+//! Times as arguments: in the finest unit, rounded up, and never a zero that means something else.
+
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use respire_resp::{Arg, Command};
+
+/// A time to live in milliseconds. Zero would delete the key, so it is refused.
+pub(crate) struct Lifetime(pub(crate) Duration);
+
+/// A point in time, in milliseconds since 1970.
+pub(crate) struct UnixMillis(pub(crate) SystemTime);
+
+/// A time to block, in fractional seconds. `Duration::MAX` waits for ever.
+pub(crate) struct BlockSeconds(pub(crate) Duration);
+
+/// A time to block, in milliseconds. `Duration::MAX` waits for ever.
+pub(crate) struct BlockMillis(pub(crate) Duration);
+
+fn millis(time: Duration) -> u128 {
+    time.as_nanos().div_ceil(1_000_000)
+}
+
+/// Servers read zero as "for ever", so no wait at all becomes the shortest wait that they have.
+fn block_millis(time: Duration) -> u128 {
+    if time >= crate::deadline::FOREVER { 0 } else { millis(time).max(1) }
+}
+
+impl Arg for Lifetime {
+    fn write_arg(&self, command: &mut Command) {
+        if self.0.is_zero() {
+            command.fail("a time to live of zero would delete the key; use `del`, or `persist` for no expiry");
+        }
+        command.arg(millis(self.0));
+    }
+}
+
+impl Arg for UnixMillis {
+    fn write_arg(&self, command: &mut Command) {
+        // Every time before 1970 is equally past, and some commands refuse zero.
+        command.arg(self.0.duration_since(UNIX_EPOCH).map_or(0, millis).max(1));
+    }
+}
+
+impl Arg for BlockSeconds {
+    fn write_arg(&self, command: &mut Command) {
+        match block_millis(self.0) {
+            0 => command.arg(0),
+            // Redis 6.2 truncates, so a whole number of milliseconds can come out one short, even
+            // as zero. A tenth more keeps it whole.
+            millis => command.arg(format!("{}.{:03}1", millis / 1000, millis % 1000)),
+        };
+    }
+}
+
+impl Arg for BlockMillis {
+    fn write_arg(&self, command: &mut Command) {
+        command.arg(block_millis(self.0));
+    }
+}

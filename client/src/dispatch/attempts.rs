@@ -1,0 +1,148 @@
+//! The budget of one call or batch: its deadline, its attempts and the pauses between them.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::refusal::Refusal;
+use super::retry::Fate;
+use crate::backoff::Backoff;
+use crate::config::Config;
+use crate::deadline::{Deadline, FOREVER};
+use crate::link::{Cause, Failure};
+use crate::node::Node;
+use crate::topology::{Layout, Topology};
+use crate::{Address, Error, ErrorKind};
+
+/// Short enough that a call notices promptly when a failover or a migration is over.
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
+/// This many redirects in a row are followed without a pause.
+const FREE_REDIRECTS: u32 = 3;
+
+pub(crate) struct Attempts {
+    /// When waiting for a connection, or for a server to relent, ends.
+    pub(crate) give_up: Instant,
+    limit: Duration,
+    hard: bool,
+    /// How long the commands may block on the server.
+    block: Duration,
+    made: u32,
+    most: u32,
+    backoff: Backoff,
+    /// Something in the last attempt calls for a pause before the next.
+    pause: bool,
+}
+
+/// Where a server said to send a command instead.
+#[derive(Clone)]
+pub(crate) struct Redirect {
+    pub(super) node: Arc<Node>,
+    pub(super) asking: bool,
+}
+
+impl Attempts {
+    pub(crate) fn new(
+        config: &Config,
+        start: Instant,
+        limit: Option<Duration>,
+        block: Duration,
+    ) -> Self {
+        let Deadline { at, hard } = Deadline::new(start, limit, config.timeout);
+        Self {
+            give_up: at,
+            limit: limit.unwrap_or(config.timeout),
+            hard,
+            block: if hard { Duration::ZERO } else { block.min(FOREVER) },
+            made: 1,
+            most: config.attempts,
+            backoff: Backoff::new(config.retry_delay, LONGEST_PAUSE),
+            pause: false,
+        }
+    }
+
+    /// The deadline for a reply.
+    pub(crate) fn deadline(&self) -> Deadline {
+        Deadline { at: self.give_up + self.block, hard: self.hard }
+    }
+
+    /// Time spent blocked on the server was asked for, so it is not charged.
+    pub(super) fn blocked_for(&mut self, time: Duration) {
+        self.give_up += time.min(self.block);
+        if time > LONGEST_PAUSE && !self.block.is_zero() {
+            self.made = 1;
+        }
+    }
+
+    /// What a failure on a link means for a command that it left unanswered.
+    pub(crate) fn failed(&self, failure: &Failure, address: &Address) -> (Error, Fate) {
+        let error = match &failure.cause {
+            Cause::Lost(error) => error.clone(),
+            Cause::Expired => {
+                let what = if failure.sent { "no reply" } else { "could not be sent" };
+                let message = format!("{what} within {:?}", self.limit + self.block);
+                Error::new(ErrorKind::Timeout, message)
+            }
+        };
+        let fate = match (failure.sent, error.kind()) {
+            (false, _) => Fate::NotRun,
+            // A reply that breaks the protocol or a limit would do so again, on everyone's link.
+            (true, ErrorKind::Protocol) => Fate::Answered,
+            (true, _) => Fate::Unknown,
+        };
+        (error.at(address).maybe_ran(failure.sent), fate)
+    }
+
+    /// What it means that no link could be had.
+    pub(crate) fn unconnected(&mut self, error: &Error) -> Fate {
+        self.pause = true;
+        match error.kind() {
+            ErrorKind::Connection | ErrorKind::Timeout | ErrorKind::Server => Fate::NotRun,
+            _ => Fate::Hopeless,
+        }
+    }
+
+    /// Acts on an error that `node` answered, and says what it means for the command.
+    ///
+    /// Without a `layout` the caller chose the node, so a redirect is final.
+    pub(crate) fn refused(
+        &mut self,
+        refusal: Option<&Refusal>,
+        node: &Node,
+        topology: &Topology,
+        layout: Option<&Layout>,
+    ) -> (Fate, Option<Redirect>) {
+        let (address, asking) = match refusal {
+            None | Some(Refusal::NoScript) => return (Fate::Answered, None),
+            Some(Refusal::Wait | Refusal::Demoted) => {
+                self.pause = true;
+                topology.suspect();
+                // Whoever connects to a replica on purpose should hear READONLY at once.
+                let hopeless =
+                    refusal == Some(&Refusal::Demoted) && (layout.is_none() || !node.was_primary());
+                return (if hopeless { Fate::Hopeless } else { Fate::NotRun }, None);
+            }
+            Some(Refusal::Moved(address)) => (address, false),
+            Some(Refusal::Ask(address)) => (address, true),
+        };
+        if !layout.is_some_and(Layout::is_cluster) {
+            return (Fate::Hopeless, None);
+        }
+        if !asking {
+            topology.suspect();
+        }
+        (Fate::NotRun, Some(Redirect { node: topology.node_at(address.clone()), asking }))
+    }
+
+    /// Waits until the next attempt is due. Returns false if there is to be none.
+    pub(crate) async fn next(&mut self) -> bool {
+        let pause = std::mem::take(&mut self.pause) || self.made > FREE_REDIRECTS;
+        let pause = if pause { self.backoff.pause() } else { Duration::ZERO };
+        if self.made >= self.most || Instant::now() + pause >= self.give_up {
+            return false;
+        }
+        self.made += 1;
+        if !pause.is_zero() {
+            tokio::time::sleep(pause).await;
+        }
+        true
+    }
+}

@@ -1,0 +1,110 @@
+//! The errors by which a server says that it did not run a command, and might later.
+
+use crate::Address;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Refusal {
+    /// The same server may take it after a pause.
+    Wait,
+    /// The server is a replica now.
+    Demoted,
+    /// Another server owns the slot.
+    Moved(Address),
+    /// Another server has this key while its slot moves.
+    Ask(Address),
+    /// The server does not have the script.
+    NoScript,
+}
+
+/// Each code that means "wait", with the words that servers themselves put behind it.
+const WAIT: [(&str, &[&str]); 5] = [
+    ("LOADING", &["Redis is loading", "Valkey is loading"]),
+    ("BUSY", &["Redis is busy", "Valkey is busy"]),
+    ("MASTERDOWN", &["Link with MASTER is down"]),
+    ("TRYAGAIN", &["Multiple keys request during rehashing of slot"]),
+    ("CLUSTERDOWN", &["The cluster is down", "Hash slot not served"]),
+];
+
+impl Refusal {
+    /// Reads the error text that `from` answered.
+    ///
+    /// A `script` can write and then raise or return any code, so for one only the server's own
+    /// words count, and only without the note that servers add to errors raised part-way.
+    pub(crate) fn parse(text: &str, from: &Address, script: bool) -> Option<Self> {
+        if script && text.contains(" script: ") {
+            return None;
+        }
+        let (code, detail) = text.split_once(' ').unwrap_or((text, ""));
+        match code {
+            "MOVED" => target(detail, from).map(Self::Moved),
+            "ASK" => target(detail, from).map(Self::Ask),
+            "NOSCRIPT" => detail.starts_with("No matching script.").then_some(Self::NoScript),
+            _ if Self::is_demotion(text) => (!script).then_some(Self::Demoted),
+            _ => {
+                let (_, wordings) = WAIT.iter().find(|(known, _)| *known == code)?;
+                let own = wordings.iter().any(|wording| detail.starts_with(wording));
+                (own || !script).then_some(Self::Wait)
+            }
+        }
+    }
+
+    /// Whether the error shows that the server has become a replica, whatever ran before it.
+    pub(crate) fn is_demotion(text: &str) -> bool {
+        text.starts_with("READONLY")
+            || text.starts_with("UNBLOCKED force unblock")
+            || (text.starts_with("ERR Error running script") && text.contains("-READONLY"))
+    }
+}
+
+/// The address in `slot host:port`. An empty host is the one that answered; `?` is unknown, and
+/// is tried there too, since it must never be resolved. IPv6 comes without brackets.
+fn target(detail: &str, from: &Address) -> Option<Address> {
+    let (slot, endpoint) = detail.split_once(' ')?;
+    slot.parse::<u16>().ok()?;
+    let (host, port) = endpoint.rsplit_once(':')?;
+    let host = if matches!(host, "" | "?") { from.host()? } else { host };
+    Some(Address::tcp(host, port.parse().ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str, script: bool) -> Option<Refusal> {
+        Refusal::parse(text, &Address::tcp("asked", 7000), script)
+    }
+
+    #[test]
+    fn redirects_name_the_right_host() {
+        let moved = |host| Some(Refusal::Moved(Address::tcp(host, 7001)));
+        assert_eq!(parse("MOVED 1 other:7001", false), moved("other"));
+        assert_eq!(parse("MOVED 1 :7001", false), moved("asked"));
+        assert_eq!(parse("MOVED 1 ?:7001", false), moved("asked"));
+        assert_eq!(parse("MOVED 1 ::1:7001", false), moved("::1"));
+        for broken in ["MOVED", "MOVED 1", "MOVED x a:1", "ASK 1 a:", "ASK 1 a:70000"] {
+            assert_eq!(parse(broken, false), None);
+        }
+    }
+
+    #[test]
+    fn only_whole_codes_count() {
+        assert_eq!(parse("BUSY Redis is busy running a script.", false), Some(Refusal::Wait));
+        assert_eq!(parse("BUSYGROUP Consumer Group name already exists", false), None);
+        assert_eq!(parse("UNBLOCKED client unblocked via CLIENT UNBLOCK", false), None);
+    }
+
+    #[test]
+    fn a_script_cannot_pass_its_own_error_off_as_a_refusal() {
+        assert_eq!(
+            parse("LOADING Redis is loading the dataset in memory", true),
+            Some(Refusal::Wait)
+        );
+        assert_eq!(parse("TRYAGAIN later", true), None);
+        assert_eq!(parse("NOSCRIPT mine", true), None);
+        assert_eq!(parse("READONLY You can't write against a read only replica.", true), None);
+        assert_eq!(
+            parse("CLUSTERDOWN The cluster is down script: abc, on @user_script:1.", true),
+            None
+        );
+    }
+}

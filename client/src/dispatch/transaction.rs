@@ -1,0 +1,203 @@
+//! Sends commands between MULTI and EXEC, as one request.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use respire_resp::{Command, DecodeError, Reply, decode_with};
+
+use super::attempts::{Attempts, Redirect};
+use super::carrier::{Carrier, Map, allow_multi};
+use super::refusal::Refusal;
+use super::retry::Fate;
+use crate::answer::Answer;
+use crate::link::{Link, Outcome};
+use crate::node::Node;
+use crate::request::{Request, common_slot};
+use crate::{Client, Error, ErrorKind, Result};
+
+/// Why an attempt gave no results.
+enum Miss {
+    /// Nothing was sent.
+    Unconnected(Error),
+    Lost(Error, Fate),
+    /// The server ran nothing, for the reason in the text.
+    Refused(Error, String),
+    Final(Error),
+}
+
+pub(super) async fn run(
+    client: &Client,
+    requests: &[&mut Request],
+    idempotent: bool,
+    mut attempts: Attempts,
+) -> Result<Vec<Result<Answer>>> {
+    let sent: Vec<&Request> = requests
+        .iter()
+        .map(|request| &**request)
+        .filter(|request| request.foregone().is_none())
+        .collect();
+    let safe_twice = idempotent
+        || sent.iter().all(|request| request.spec().read_only || request.options.idempotent);
+    let lease = client.scope.lease();
+    let mut redirect = None;
+    let mut may_have_run = false;
+    let mut answers = loop {
+        let (error, fate) = match attempt(client, &sent, &mut redirect, &mut attempts).await {
+            Ok(answers) => break answers.into_iter(),
+            Err(setback) => setback,
+        };
+        may_have_run |= error.may_have_run();
+        if let Some(lease) = lease {
+            lease.transaction_failed(&error, fate);
+        }
+        if lease.is_some() || !fate.allows_resend(safe_twice) || !attempts.next().await {
+            let name = error.command().unwrap_or("MULTI").to_owned();
+            return Err(error.in_command(name).maybe_ran(may_have_run));
+        }
+    };
+    let answer = |request: &&mut Request| {
+        request.foregone().map(Answer::foregone).map(Ok).or_else(|| answers.next())
+    };
+    Ok(requests.iter().filter_map(answer).collect())
+}
+
+async fn attempt(
+    client: &Client,
+    requests: &[&Request],
+    redirect: &mut Option<Redirect>,
+    attempts: &mut Attempts,
+) -> Result<Vec<Result<Answer>>, (Error, Fate)> {
+    let slot = || common_slot(requests.iter().flat_map(|request| request.keys()));
+    let route = async {
+        let map = Map::of(client, slot, attempts.give_up).await?;
+        let node = map.node(if map.is_cluster() { slot()? } else { None }).clone();
+        Ok((map, node))
+    };
+    let (map, home) = route.await.map_err(|error| unconnected(error, attempts))?;
+    let Redirect { node, asking } =
+        redirect.take().unwrap_or(Redirect { node: home, asking: false });
+    match send(client, &node, requests, asking, attempts).await {
+        Ok(answers) => Ok(answers),
+        Err(Miss::Unconnected(error)) => Err(unconnected(error, attempts)),
+        Err(Miss::Lost(error, fate)) => {
+            client.core.topology.suspect();
+            Err((error, fate))
+        }
+        Err(Miss::Final(error)) => Err((error, Fate::Answered)),
+        Err(Miss::Refused(error, reason)) => {
+            let topology = &client.core.topology;
+            if Refusal::is_demotion(&reason) {
+                topology.demoted(&node);
+            }
+            // Nothing ran, so not even a script can have made this error up.
+            let refusal = Refusal::parse(&reason, node.address(), false);
+            let (fate, next) = attempts.refused(refusal.as_ref(), &node, topology, map.layout());
+            *redirect = next;
+            let leased = refusal.is_some() && client.scope.lease().is_some();
+            Err((error, if leased { Fate::NotRun } else { fate }))
+        }
+    }
+}
+
+fn unconnected(error: Error, attempts: &mut Attempts) -> (Error, Fate) {
+    let fate = attempts.unconnected(&error);
+    (error, fate)
+}
+
+async fn send(
+    client: &Client,
+    node: &Node,
+    requests: &[&Request],
+    asking: bool,
+    attempts: &Attempts,
+) -> Result<Vec<Result<Answer>>, Miss> {
+    let carrier =
+        Carrier::get(client, node, false, attempts.give_up).await.map_err(Miss::Unconnected)?;
+    let link = &carrier.link;
+    let refused = |error: Error| match error.code() {
+        Some(_) => Miss::Refused(error.clone(), error.message().to_owned()),
+        None => Miss::Unconnected(error),
+    };
+    let _turn = match client.scope.lease() {
+        Some(lease) => Some(lease.before_transaction().await.map_err(refused)?),
+        None => allow_multi(link, attempts).await.map(|()| None).map_err(refused)?,
+    };
+    let [ask, multi, exec] = ["ASKING", "MULTI", "EXEC"].map(Command::new);
+    let head = asking.then_some(&ask).into_iter().chain([&multi]);
+    let commands: Vec<_> =
+        head.chain(requests.iter().map(|request| &request.command)).chain([&exec]).collect();
+    let replies = match carrier.exchange(&commands, false, attempts.deadline()).await {
+        Outcome::Many(replies) => replies,
+        Outcome::One(reply) => vec![reply],
+        Outcome::Failed(failure) => {
+            let (error, fate) = attempts.failed(&failure, &link.address);
+            return Err(Miss::Lost(error, fate));
+        }
+    };
+    let answers = interpret(requests, &replies[asking.into()..], link)?;
+    if let Some(lease) = client.scope.lease() {
+        lease.committed();
+    }
+    Ok(answers)
+}
+
+/// Reads the replies to MULTI, to each command as it was queued, and to EXEC.
+fn interpret(
+    requests: &[&Request],
+    replies: &[Bytes],
+    link: &Arc<Link>,
+) -> Result<Vec<Result<Answer>>, Miss> {
+    let fail = |kind, message: &'static str| {
+        Error::new(kind, message).in_command("EXEC").at(&link.address)
+    };
+    let malformed = || {
+        Miss::Final(
+            fail(ErrorKind::Protocol, "the reply does not match the transaction").maybe_ran(true),
+        )
+    };
+    let [multi, queued @ .., exec] = replies else { return Err(malformed()) };
+    if let Some(error) = Error::from_reply(multi) {
+        // The permission was taken away since it was tried.
+        link.multi_allowed.store(false, std::sync::atomic::Ordering::Relaxed);
+        let reason = error.message().to_owned();
+        let error = error.at(&link.address);
+        return Err(if queued.iter().all(|reply| Error::from_reply(reply).is_some()) {
+            Miss::Refused(error, reason)
+        } else {
+            Miss::Final(error.context("the commands were not run as one").maybe_ran(true))
+        });
+    }
+    if let Some(error) = Error::from_reply(exec) {
+        let mut queued = requests.iter().zip(queued);
+        let culprit =
+            queued.find_map(|(request, reply)| Answer::of(request, reply.clone(), link).err());
+        let cause = culprit.unwrap_or_else(|| error.in_command("EXEC").at(&link.address));
+        let reason = cause.message().rsplit("because of: ").next().unwrap_or_default().to_owned();
+        let error = cause.with_kind(ErrorKind::Aborted).maybe_ran(false);
+        return Err(Miss::Refused(
+            error.context("the transaction was aborted and nothing ran"),
+            reason,
+        ));
+    }
+    match decode_with(exec, |reply| split(exec, reply)) {
+        Ok(Some(results)) if results.len() == requests.len() => Ok(requests
+            .iter()
+            .zip(results)
+            .map(|(request, reply)| Answer::of(request, reply, link))
+            .collect()),
+        Ok(None) => {
+            Err(Miss::Final(fail(ErrorKind::Conflict, "a watched key changed, so nothing ran")))
+        }
+        _ => Err(malformed()),
+    }
+}
+
+/// The elements of EXEC's reply, still encoded, or `None` if a watch stopped the transaction.
+fn split(frame: &Bytes, reply: Reply<'_, '_>) -> Result<Option<Vec<Bytes>>, DecodeError> {
+    if reply.is_null() {
+        return Ok(None);
+    }
+    let mut items = reply.items()?;
+    let elements = std::iter::from_fn(|| items.next_raw().transpose());
+    elements.map(|element| Ok(frame.slice_ref(element?))).collect::<Result<_, _>>().map(Some)
+}

@@ -1,0 +1,159 @@
+//! What a lease or a watch knows about the link that it holds.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use tokio::sync::{OnceCell, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use crate::dispatch::{Attempts, Fate, allow_multi};
+use crate::link::Link;
+use crate::node::{Node, PooledLink};
+use crate::request::Request;
+use crate::spec::Session;
+use crate::{Client, Error, ErrorKind, Result};
+
+pub(crate) struct Tenancy {
+    bound: OnceCell<Bound>,
+    watch: Option<Mutex<Watch>>,
+    /// Held for writing by a command that must be alone in flight.
+    traffic: RwLock<()>,
+}
+
+pub(crate) struct Bound {
+    pub(crate) node: Arc<Node>,
+    pub(super) pooled: PooledLink,
+    /// Tried before the first command, since the trial would clear a WATCH.
+    multi: Result<()>,
+}
+
+/// How far one run of a `watch` closure has come.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Watch {
+    /// No more transactions are taken.
+    pub(super) spent: bool,
+    /// EXEC was answered, which cleared the watches.
+    pub(super) cleared: bool,
+    pub(super) conflict: bool,
+    /// Something may have been written.
+    pub(super) wrote: bool,
+    /// The link was lost, or the server refused for a passing reason.
+    pub(super) set_back: bool,
+    pub(super) over: bool,
+}
+
+/// Leave to send on a leased link.
+#[expect(dead_code, reason = "the guards are held, not read")]
+pub(crate) enum Turn<'a> {
+    Shared(RwLockReadGuard<'a, ()>),
+    Alone(RwLockWriteGuard<'a, ()>),
+}
+
+impl Tenancy {
+    pub(super) fn new(watch: bool) -> Arc<Self> {
+        let watch = watch.then(Mutex::default);
+        Arc::new(Self { bound: OnceCell::new(), watch, traffic: RwLock::new(()) })
+    }
+
+    pub(crate) fn is_watch(&self) -> bool {
+        self.watch.is_some()
+    }
+
+    pub(super) fn bound(&self) -> Option<&Bound> {
+        self.bound.get()
+    }
+
+    /// Checks a link out of `node`'s pool, unless one is held already.
+    pub(crate) async fn bind(
+        &self,
+        client: &Client,
+        node: impl FnOnce() -> Result<Arc<Node>>,
+        give_up: Instant,
+    ) -> Result<&Bound> {
+        if let Some(bound) = self.bound() {
+            return Ok(bound);
+        }
+        let checkout = || async {
+            let node = node()?;
+            let pooled = node.checkout(give_up).await?;
+            let now = Instant::now();
+            let left = Some(give_up.saturating_duration_since(now));
+            let attempts = Attempts::new(client.config(), now, left, Duration::ZERO);
+            match allow_multi(&pooled.link, &attempts).await {
+                Err(error) if error.code().is_none() => Err(error),
+                multi => Ok(Bound { node, pooled, multi }),
+            }
+        };
+        Box::pin(self.bound.get_or_try_init(checkout)).await
+    }
+
+    pub(crate) fn link(&self) -> Result<Arc<Link>> {
+        let bound = self.bound().filter(|_| !self.update(|_| ()).over);
+        let link = bound.map(|bound| bound.pooled.link.clone());
+        link.ok_or_else(|| Error::usage("the `watch` that gave this handle has ended"))
+    }
+
+    pub(crate) async fn before_sending<'r>(
+        &self,
+        requests: impl Iterator<Item = &'r Request>,
+    ) -> Result<Turn<'_>> {
+        let (mut writes, mut changes, mut alone) = (false, false, false);
+        for spec in requests.map(Request::spec) {
+            writes |= !spec.read_only && spec.session == Session::Stateless;
+            changes |= matches!(spec.session, Session::Changes(_));
+            alone |= spec.session == Session::Authenticates;
+        }
+        self.update(|watch| {
+            watch.wrote |= writes;
+            watch.cleared &= !changes;
+        });
+        if let Some(bound) = self.bound().filter(|_| changes || alone) {
+            bound.pooled.set_dirty(true);
+        }
+        if !alone {
+            return Ok(Turn::Shared(self.traffic.read().await));
+        }
+        let link = self.link()?;
+        let turn =
+            self.traffic.try_write().ok().filter(|_| link.is_idle() || link.closed().is_some());
+        turn.map(Turn::Alone)
+            .ok_or_else(|| Error::usage("must wait until the lease's other calls are answered"))
+    }
+
+    pub(crate) async fn before_transaction(&self) -> Result<Turn<'_>> {
+        self.bound().map_or(Ok(()), |bound| bound.multi.clone())?;
+        let mut second = false;
+        self.update(|watch| second = std::mem::replace(&mut watch.spent, true));
+        if second {
+            let message = "a `watch` guards one transaction, and this would be a second, unguarded";
+            return Err(Error::usage(message));
+        }
+        Ok(Turn::Shared(self.traffic.read().await))
+    }
+
+    pub(crate) fn committed(&self) {
+        self.update(|watch| (watch.wrote, watch.cleared) = (true, true));
+    }
+
+    pub(crate) fn transaction_failed(&self, error: &Error, fate: Fate) {
+        self.update(|watch| {
+            watch.wrote |= error.may_have_run();
+            watch.set_back |= fate == Fate::NotRun;
+            watch.conflict |= error.kind() == ErrorKind::Conflict;
+            watch.cleared |= error.kind() == ErrorKind::Conflict;
+        });
+    }
+
+    pub(crate) fn set_back(&self) {
+        self.update(|watch| watch.set_back = true);
+    }
+
+    /// Changes the state of the watch, if this is one, and returns it.
+    pub(super) fn update(&self, change: impl FnOnce(&mut Watch)) -> Watch {
+        self.watch.as_ref().map_or_else(Watch::default, |watch| {
+            let mut watch = watch.lock();
+            change(&mut watch);
+            *watch
+        })
+    }
+}

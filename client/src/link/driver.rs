@@ -1,0 +1,286 @@
+//! The task that does a link's I/O and keeps its one timer.
+
+use std::io::{self, IoSlice};
+use std::mem;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+use std::time::{Duration, Instant};
+
+use respire_resp::Command;
+use tokio::io::{AsyncReadExt, AsyncWrite};
+use tokio::time::Sleep;
+
+use super::inbox::Inbox;
+use super::ledger::Ledger;
+use super::{Link, SMALL, Sharing};
+use crate::config::Config;
+use crate::deadline::Deadline;
+use crate::{Error, ErrorKind, Result};
+
+/// How often one flush is put off for callers that have been woken and have yet to run.
+const MOST_HOLDS: u8 = 4;
+/// Reads or writes in one turn, so that neither starves the other or the callers.
+const MOST_ROUNDS: usize = 8;
+/// After this much quiet the peer may have closed the connection unnoticed.
+const QUIET: Duration = Duration::from_millis(10);
+
+pub(super) struct Driver {
+    link: Arc<Link>,
+    sharing: Sharing,
+    timeout: Duration,
+    heartbeat: Duration,
+    ledger: Ledger,
+    inbox: Inbox,
+    wakers: Vec<Waker>,
+    holds: u8,
+    unflushed: bool,
+    stalled: bool,
+    last_turn: Instant,
+    timer: Pin<Box<Sleep>>,
+    alarm: Instant,
+}
+
+impl Driver {
+    pub(super) fn new(link: Arc<Link>, sharing: Sharing, config: &Config) -> Self {
+        let now = Instant::now();
+        let block = match sharing {
+            Sharing::Shared => 64 * 1024,
+            Sharing::Exclusive => 16 * 1024,
+        };
+        Self {
+            link,
+            sharing,
+            timeout: config.timeout,
+            heartbeat: config.heartbeat,
+            ledger: Ledger::new(now, config.timeout),
+            inbox: Inbox::new(config.limits, block),
+            wakers: Vec::new(),
+            holds: 0,
+            unflushed: false,
+            stalled: false,
+            last_turn: now,
+            timer: Box::pin(tokio::time::sleep_until(now.into())),
+            alarm: now,
+        }
+    }
+
+    /// Does all that can be done now. Returns whether the link has finished its work.
+    fn turn(&mut self, cx: &mut Context<'_>) -> Result<bool> {
+        let now = Instant::now();
+        let was_quiet = self.ledger.is_empty() && now > self.last_turn + QUIET;
+        self.last_turn = now;
+        self.read(cx, now)?;
+        let rang = now >= self.alarm;
+        if rang {
+            self.tick(now);
+        }
+
+        let mut queue = self.link.queue.lock();
+        self.ledger.settle(&mut queue, &mut self.wakers);
+        // Callers that were just woken are about to send more, and one write is much cheaper
+        // than many. A lone caller has collected its reply before it sends, so it never waits.
+        let expect_more = queue.uncollected > 0 && self.holds < MOST_HOLDS;
+        let hold = !queue.spans.is_empty() && (expect_more || was_quiet);
+        if !hold {
+            self.ledger.admit(&mut queue, now);
+            queue.driver.get_or_insert_with(|| cx.waker().clone());
+        }
+        let closed = queue.closed.is_some();
+        let room_made = queue.room_wanted && self.link.has_room(&queue);
+        queue.room_wanted &= !room_made;
+        drop(queue);
+
+        self.wakers.drain(..).for_each(Waker::wake);
+        if room_made {
+            self.link.room.notify_waiters();
+        }
+        if !hold {
+            self.holds = 0;
+            self.write(cx, now)?;
+        } else if was_quiet {
+            // Yielding lets the runtime look at the socket first: a request that is known not to
+            // have been sent can always be sent again.
+            let _ = pin!(tokio::task::yield_now()).poll(cx);
+        } else {
+            self.holds += 1;
+            cx.waker().wake_by_ref();
+        }
+        if self.ledger.has_deliveries() {
+            cx.waker().wake_by_ref();
+        }
+        self.set_alarm(cx, now, rang);
+        Ok(closed && !hold && !self.ledger.is_wanted())
+    }
+
+    fn read(&mut self, cx: &mut Context<'_>, now: Instant) -> Result<()> {
+        let mut stream = self.link.stream.lock();
+        let stream = stream.as_mut().ok_or_else(aborted)?;
+        for _ in 0..MOST_ROUNDS {
+            match pin!(stream.read_buf(self.inbox.room())).poll(cx).map_err(lost)? {
+                Poll::Pending => return Ok(()),
+                Poll::Ready(0) => {
+                    return Err(Error::new(
+                        ErrorKind::Connection,
+                        "the server closed the connection",
+                    ));
+                }
+                Poll::Ready(_) => {}
+            }
+            let mut stray = None;
+            let scanned = self.inbox.drain(
+                |reply| {
+                    if stray.is_none() {
+                        stray = self.ledger.replied(reply, now).err();
+                    }
+                },
+                |_| {},
+            );
+            if let Some(reply) = stray {
+                return Err(unasked(&reply));
+            }
+            scanned
+                .map_err(|error| Error::new(ErrorKind::Protocol, "bad reply").caused_by(error))?;
+            if self.inbox.is_mid_reply() {
+                self.ledger.receiving(now);
+            }
+        }
+        cx.waker().wake_by_ref();
+        Ok(())
+    }
+
+    fn write(&mut self, cx: &mut Context<'_>, now: Instant) -> Result<()> {
+        if !self.ledger.has_unwritten() && !self.unflushed {
+            return Ok(());
+        }
+        let mut stream = self.link.stream.lock();
+        let mut stream = Pin::new(stream.as_mut().ok_or_else(aborted)?);
+        for _ in 0..MOST_ROUNDS {
+            let mut slices = [IoSlice::new(&[]); 16];
+            let written = match self.ledger.unwritten(&mut slices, now) {
+                [] => break,
+                [slice] => stream.as_mut().poll_write(cx, slice),
+                slices => stream.as_mut().poll_write_vectored(cx, slices),
+            };
+            match written.map_err(lost)? {
+                Poll::Pending => return Ok(()),
+                Poll::Ready(0) => return Err(lost(io::ErrorKind::WriteZero.into())),
+                Poll::Ready(count) => self.ledger.wrote(count, now),
+            }
+            self.unflushed = true;
+        }
+        self.unflushed = stream.poll_flush(cx).map_err(lost)?.is_pending();
+        if self.ledger.has_unwritten() || self.ledger.is_empty() {
+            // More waits in the queue, or all was dropped and the queue has yet to hear of it.
+            cx.waker().wake_by_ref();
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn tick(&mut self, now: Instant) {
+        self.ledger.expire(now);
+        if self.stalls_at().is_some_and(|stall| stall <= now) {
+            self.stalled = true;
+            let message = format!("the connection made no progress for {:?}", self.timeout);
+            let error = Error::new(ErrorKind::Connection, message);
+            self.link.drain(error.clone());
+            self.ledger.admit(&mut self.link.queue.lock(), now);
+            self.ledger.fail_impatient(&error);
+        }
+        if self.ledger.is_empty() && self.ledger.last_progress() + self.heartbeat <= now {
+            self.rest(now);
+        }
+    }
+
+    /// Gives back what a burst made the buffers grow to, and asks whether the server is there.
+    fn rest(&mut self, now: Instant) {
+        self.ledger.shrink();
+        self.inbox.shrink();
+        self.wakers.shrink_to(SMALL);
+        let mut queue = self.link.queue.lock();
+        queue.shrink();
+        // The owner of an exclusive link may be inside MULTI, where a PING would be queued.
+        if self.sharing == Sharing::Shared && queue.closed.is_none() {
+            let deadline = Deadline::new(now, None, self.timeout);
+            let ping = Command::new("PING");
+            let slot = queue.submit(|out| out.push(&ping), 1, now, deadline, Waker::noop().clone());
+            queue.detach(slot);
+        }
+    }
+
+    /// An exclusive link may rightly be silent for as long as its command blocks.
+    fn stalls_at(&self) -> Option<Instant> {
+        self.ledger.stalls_at().filter(|_| self.sharing == Sharing::Shared && !self.stalled)
+    }
+
+    /// The timer is moved only when it has rung or would ring too late, which is seldom.
+    fn set_alarm(&mut self, cx: &mut Context<'_>, now: Instant, rang: bool) {
+        let mut due = self.ledger.earliest_deadline();
+        due = self.stalls_at().map_or(due, |stall| stall.min(due));
+        if rang {
+            let rest = self.ledger.last_progress() + self.heartbeat;
+            due = due.min(if rest > now { rest } else { now + self.heartbeat });
+        } else if due >= self.alarm {
+            return;
+        }
+        self.alarm = due;
+        self.timer.as_mut().reset(due.into());
+        if pin!(tokio::task::unconstrained(self.timer.as_mut())).poll(cx).is_ready() {
+            self.alarm = now;
+            cx.waker().wake_by_ref();
+        }
+    }
+
+    /// Closes the socket and fails all that the link owes.
+    fn end(&mut self, error: Error) {
+        self.link.drain(error.clone());
+        let aborted = self.link.stream.lock().take().is_none();
+        let mut queue = self.link.queue.lock();
+        let error = queue.closed.clone().filter(|_| aborted).unwrap_or(error);
+        self.ledger.admit(&mut queue, self.last_turn);
+        self.ledger.fail_all(&error);
+        self.ledger.settle(&mut queue, &mut self.wakers);
+        queue.outbox = Default::default();
+        drop(queue);
+        mem::take(&mut self.wakers).into_iter().for_each(Waker::wake);
+        self.link.ended.cancel();
+    }
+}
+
+impl Future for Driver {
+    type Output = ();
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        match self.turn(cx) {
+            Ok(false) => return Poll::Pending,
+            Ok(true) => self.end(aborted()),
+            Err(error) => self.end(error),
+        }
+        Poll::Ready(())
+    }
+}
+
+impl Drop for Driver {
+    fn drop(&mut self) {
+        if !self.link.ended.is_cancelled() {
+            self.end(Error::new(ErrorKind::Connection, "the connection's runtime has shut down"));
+        }
+    }
+}
+
+fn aborted() -> Error {
+    Error::new(ErrorKind::Connection, "the connection was closed")
+}
+
+fn lost(cause: io::Error) -> Error {
+    Error::new(ErrorKind::Connection, "the connection was lost").caused_by(cause)
+}
+
+/// Servers announce why they are about to hang up with an error that answers no request.
+fn unasked(reply: &[u8]) -> Error {
+    match Error::from_reply(reply) {
+        Some(error) => error.with_kind(ErrorKind::Connection).context("the server hung up"),
+        None => Error::new(ErrorKind::Protocol, "the server sent a reply that was not asked for"),
+    }
+}

@@ -1,0 +1,225 @@
+//! One connection, shared by any number of callers.
+//!
+//! A link never reconnects: it fails what it owes and ends, and its node replaces it.
+
+mod driver;
+mod inbox;
+mod ledger;
+mod outbox;
+mod queue;
+#[cfg(test)]
+mod tests;
+mod ticket;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::task::Waker;
+use std::time::Instant;
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use respire_resp::Command;
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+
+use self::driver::Driver;
+use self::outbox::Outbox;
+use self::queue::Queue;
+pub(crate) use self::ticket::Ticket;
+use crate::config::Config;
+use crate::connect::{Connection, Transport};
+use crate::deadline::Deadline;
+use crate::{Address, Error, ServerInfo};
+
+/// The number of entries for which an idle link keeps room.
+const SMALL: usize = 64;
+
+/// How a request ended.
+pub(crate) enum Outcome {
+    One(Bytes),
+    Many(Vec<Bytes>),
+    Failed(Box<Failure>),
+}
+
+pub(crate) struct Failure {
+    pub(crate) cause: Cause,
+    /// Whether any byte of the request was written.
+    pub(crate) sent: bool,
+    /// The replies to a batch that arrived before it failed.
+    pub(crate) replies: Vec<Bytes>,
+}
+
+pub(crate) enum Cause {
+    Expired,
+    Lost(Error),
+}
+
+impl Outcome {
+    fn unsent(cause: Cause) -> Self {
+        Self::Failed(Box::new(Failure { cause, sent: false, replies: Vec::new() }))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Sharing {
+    /// Carries everyone's commands; is pinged when idle and given up when it stalls.
+    Shared,
+    /// Has one owner at a time, who may block it or change its state.
+    Exclusive,
+}
+
+pub(crate) struct Link {
+    queue: Mutex<Queue>,
+    /// The driver's alone, except that `abort` takes it to close the socket without delay.
+    stream: Mutex<Option<Transport>>,
+    max_in_flight: usize,
+    max_queued_bytes: usize,
+    /// Callers wait for room in order, and only the first of them listens to `room`.
+    turnstile: tokio::sync::Mutex<()>,
+    room: Notify,
+    /// Fires when the link should be replaced, whether or not it still works.
+    pub(crate) retired: CancellationToken,
+    /// Fires once the socket is closed.
+    pub(crate) ended: CancellationToken,
+    pub(crate) address: Address,
+    pub(crate) server: Arc<ServerInfo>,
+    pub(crate) renew_at: Option<Instant>,
+    /// Set once the server has accepted MULTI here.
+    pub(crate) multi_allowed: AtomicBool,
+}
+
+impl Link {
+    /// Starts the link's driver on the current runtime.
+    pub(crate) fn start(
+        address: &Address,
+        connection: Connection,
+        sharing: Sharing,
+        config: &Config,
+    ) -> Arc<Self> {
+        let link = Arc::new(Self {
+            queue: Mutex::default(),
+            stream: Mutex::new(Some(connection.stream)),
+            max_in_flight: config.max_in_flight,
+            max_queued_bytes: config.max_queued_bytes,
+            turnstile: tokio::sync::Mutex::new(()),
+            room: Notify::new(),
+            retired: CancellationToken::new(),
+            ended: CancellationToken::new(),
+            address: address.clone(),
+            server: connection.server,
+            renew_at: connection.renew_at,
+            multi_allowed: AtomicBool::new(false),
+        });
+        tokio::spawn(Driver::new(link.clone(), sharing, config));
+        link
+    }
+
+    /// Queues one command if the link is open and has room. This is the hot path.
+    #[inline]
+    pub(crate) fn try_submit(
+        self: Arc<Self>,
+        command: &Command,
+        now: Instant,
+        deadline: Deadline,
+        waker: &Waker,
+    ) -> Option<Ticket> {
+        let waker = waker.clone();
+        let mut queue = self.queue.lock();
+        if queue.closed.is_some() || queue.room_wanted || !self.has_room(&queue) {
+            return None;
+        }
+        let slot = queue.submit(|outbox| outbox.push(command), 1, now, deadline, waker);
+        wake_driver(queue);
+        Some(Ticket::new(self, slot))
+    }
+
+    /// Sends one or more commands in one piece, waiting for room if need be.
+    ///
+    /// If this is cancelled before any of them is written, none ever is.
+    pub(crate) async fn exchange(
+        self: &Arc<Self>,
+        commands: &[&Command],
+        deadline: Deadline,
+    ) -> Outcome {
+        let typical = commands.last().map_or(0, |command| command.encoded_len().min(128));
+        let mut batch = Outbox::with_capacity((typical + 8) * commands.len());
+        commands.iter().for_each(|command| batch.push(command));
+        let mut turn = None;
+        loop {
+            let room = self.room.notified();
+            let submitted = {
+                let mut queue = self.queue.lock();
+                if let Some(error) = &queue.closed {
+                    return Outcome::unsent(Cause::Lost(error.clone()));
+                }
+                if self.has_room(&queue) {
+                    let write = |outbox: &mut Outbox| outbox.append(std::mem::take(&mut batch));
+                    let waker = Waker::noop().clone();
+                    let slot = queue.submit(write, commands.len(), Instant::now(), deadline, waker);
+                    wake_driver(queue);
+                    Some(slot)
+                } else {
+                    // The driver may have written since it last told the queue.
+                    queue.room_wanted = true;
+                    wake_driver(queue);
+                    None
+                }
+            };
+            if let Some(slot) = submitted {
+                drop(turn);
+                return Ticket::new(self.clone(), slot).await;
+            }
+            let wait = async {
+                match turn {
+                    None => turn = Some(self.turnstile.lock().await),
+                    Some(_) => room.await,
+                }
+            };
+            if tokio::time::timeout_at(deadline.at.into(), wait).await.is_err() {
+                return Outcome::unsent(Cause::Expired);
+            }
+        }
+    }
+
+    #[inline]
+    fn has_room(&self, queue: &Queue) -> bool {
+        queue.in_flight() < self.max_in_flight && queue.unwritten() < self.max_queued_bytes
+    }
+
+    /// Why the link takes no more requests, if it does not.
+    pub(crate) fn closed(&self) -> Option<Error> {
+        self.queue.lock().closed.clone()
+    }
+
+    /// Whether the link is open and owes nothing.
+    pub(crate) fn is_idle(&self) -> bool {
+        let queue = self.queue.lock();
+        queue.closed.is_none() && queue.in_flight() == 0
+    }
+
+    /// Takes no more requests, and ends once nobody waits for a reply.
+    pub(crate) fn drain(&self, reason: Error) {
+        let mut queue = self.queue.lock();
+        queue.closed.get_or_insert(reason);
+        wake_driver(queue);
+        self.room.notify_waiters();
+        self.retired.cancel();
+    }
+
+    /// Closes the socket before it returns, and fails every request.
+    pub(crate) fn abort(&self, reason: Error) {
+        self.queue.lock().closed.get_or_insert_with(|| reason.clone());
+        drop(self.stream.lock().take());
+        self.drain(reason);
+    }
+}
+
+/// Releases the lock, then wakes the driver if it sleeps.
+#[inline]
+fn wake_driver(mut queue: parking_lot::MutexGuard<'_, Queue>) {
+    let driver = queue.driver.take();
+    drop(queue);
+    if let Some(driver) = driver {
+        driver.wake();
+    }
+}

@@ -1,0 +1,147 @@
+//! The state that callers and the driver share, under one short lock.
+
+use std::mem;
+use std::task::{Poll, Waker};
+use std::time::Instant;
+
+use slab::Slab;
+
+use super::outbox::Outbox;
+use super::{Outcome, SMALL};
+use crate::Error;
+use crate::deadline::Deadline;
+
+/// One request as the driver sees it: a stretch of output, and the replies that it is owed.
+pub(super) struct Span {
+    pub(super) slot: usize,
+    pub(super) len: usize,
+    pub(super) replies: usize,
+    pub(super) queued: Instant,
+    pub(super) deadline: Deadline,
+    /// False once the caller has gone or has been given an error.
+    pub(super) wanted: bool,
+}
+
+/// An outcome on its way to a slot.
+pub(super) struct Delivery {
+    pub(super) slot: usize,
+    pub(super) sequence: u64,
+    pub(super) outcome: Outcome,
+}
+
+struct Slot {
+    /// Slots are reused as soon as a caller leaves, so a delivery must name its request too.
+    sequence: u64,
+    state: SlotState,
+}
+
+enum SlotState {
+    Waiting(Waker),
+    Done(Outcome),
+}
+
+#[derive(Default)]
+pub(super) struct Queue {
+    pub(super) outbox: Outbox,
+    pub(super) spans: Vec<Span>,
+    pub(super) cancelled: Vec<u64>,
+    slots: Slab<Slot>,
+    submitted: u64,
+    /// How many requests the driver is done with.
+    pub(super) settled: u64,
+    /// Bytes that the driver has taken and not yet written.
+    pub(super) backlog: usize,
+    /// Callers that have been woken and have yet to run.
+    pub(super) uncollected: usize,
+    /// Set while the driver sleeps.
+    pub(super) driver: Option<Waker>,
+    pub(super) room_wanted: bool,
+    /// Why no more requests are taken.
+    pub(super) closed: Option<Error>,
+}
+
+impl Queue {
+    #[inline]
+    pub(super) fn in_flight(&self) -> usize {
+        (self.submitted - self.settled) as usize
+    }
+
+    #[inline]
+    pub(super) fn unwritten(&self) -> usize {
+        self.outbox.len() + self.backlog
+    }
+
+    /// Queues what `write` appends as one request, and returns the slot for its outcome.
+    #[inline]
+    pub(super) fn submit(
+        &mut self,
+        write: impl FnOnce(&mut Outbox),
+        replies: usize,
+        queued: Instant,
+        deadline: Deadline,
+        waker: Waker,
+    ) -> usize {
+        let before = self.outbox.len();
+        write(&mut self.outbox);
+        let len = self.outbox.len() - before;
+        let slot =
+            self.slots.insert(Slot { sequence: self.submitted, state: SlotState::Waiting(waker) });
+        self.submitted += 1;
+        self.spans.push(Span { slot, len, replies, queued, deadline, wanted: true });
+        slot
+    }
+
+    /// Takes the outcome and frees the slot, or notes whom to wake.
+    #[inline]
+    pub(super) fn collect(&mut self, slot: usize, waker: &Waker) -> Poll<Outcome> {
+        if let SlotState::Waiting(known) = &mut self.slots[slot].state {
+            known.clone_from(waker);
+            return Poll::Pending;
+        }
+        self.release(slot).map_or(Poll::Pending, Poll::Ready)
+    }
+
+    /// Frees the slot. A request that is still unsent will now never be sent.
+    #[inline]
+    pub(super) fn release(&mut self, slot: usize) -> Option<Outcome> {
+        let Slot { sequence, state } = self.slots.remove(slot);
+        match state {
+            SlotState::Waiting(_) => {
+                self.cancelled.push(sequence);
+                None
+            }
+            SlotState::Done(outcome) => {
+                self.uncollected -= 1;
+                Some(outcome)
+            }
+        }
+    }
+
+    /// Frees the slot and leaves the request to be sent.
+    pub(super) fn detach(&mut self, slot: usize) {
+        self.slots.remove(slot);
+    }
+
+    /// Stores an outcome, and returns whom to wake once the lock is released.
+    #[inline]
+    pub(super) fn deliver(&mut self, delivery: Delivery) -> Option<Waker> {
+        let slot =
+            self.slots.get_mut(delivery.slot).filter(|slot| slot.sequence == delivery.sequence)?;
+        match mem::replace(&mut slot.state, SlotState::Done(delivery.outcome)) {
+            SlotState::Waiting(waker) => {
+                self.uncollected += 1;
+                Some(waker)
+            }
+            SlotState::Done(_) => None,
+        }
+    }
+
+    pub(super) fn shrink(&mut self) {
+        self.outbox.shrink();
+        self.spans.shrink_to(SMALL);
+        self.cancelled.shrink_to(SMALL);
+        if self.slots.capacity() > SMALL {
+            self.slots.shrink_to_fit();
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! A caller's claim on the outcome of its request.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+use super::{Link, Outcome, wake_driver};
+
+/// Resolves to the request's outcome. Dropping it first cancels the request if it is still
+/// unsent, and otherwise has its reply thrown away.
+pub(crate) struct Ticket {
+    link: Arc<Link>,
+    slot: Option<usize>,
+}
+
+impl Ticket {
+    #[inline]
+    pub(super) fn new(link: Arc<Link>, slot: usize) -> Self {
+        Self { link, slot: Some(slot) }
+    }
+
+    pub(crate) fn link(&self) -> &Arc<Link> {
+        &self.link
+    }
+
+    /// Whether the outcome has been taken.
+    #[inline]
+    pub(crate) fn is_spent(&self) -> bool {
+        self.slot.is_none()
+    }
+
+    #[cold]
+    fn cancel(&self, slot: usize) {
+        let mut queue = self.link.queue.lock();
+        let outcome = queue.release(slot);
+        // A link that is draining may have been waiting for this request alone.
+        if outcome.is_none() && queue.closed.is_some() {
+            wake_driver(queue);
+        }
+    }
+}
+
+impl Future for Ticket {
+    type Output = Outcome;
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Outcome> {
+        let Some(slot) = self.slot else { return Poll::Pending };
+        let outcome = ready!(self.link.queue.lock().collect(slot, cx.waker()));
+        self.slot = None;
+        Poll::Ready(outcome)
+    }
+}
+
+impl Drop for Ticket {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(slot) = self.slot {
+            self.cancel(slot);
+        }
+    }
+}

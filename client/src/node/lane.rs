@@ -1,0 +1,107 @@
+//! One shared link of a node, and the task that replaces it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use arc_swap::ArcSwapOption;
+
+use super::Remote;
+use crate::background::Background;
+use crate::backoff::{Backoff, LONGEST_PAUSE};
+use crate::connect::Connection;
+use crate::deadline::FOREVER;
+use crate::link::{Link, Sharing};
+use crate::{Error, ErrorKind, Result};
+
+/// A link that lasted this long is replaced at once; a younger one after a pause.
+const SETTLED: Duration = Duration::from_millis(500);
+
+#[derive(Default)]
+pub(super) struct Lane {
+    pub(super) link: Arc<ArcSwapOption<Link>>,
+    keeper: Background,
+}
+
+impl Lane {
+    /// Makes sure that a task is keeping this lane connected.
+    pub(super) fn keep(&self, remote: &Arc<Remote>) -> Result<()> {
+        self.keeper.ensure(|| {
+            // What a keeper on a runtime that is gone found out says nothing about now.
+            remote.health.clear();
+            keep(remote.clone(), self.link.clone())
+        })
+    }
+
+    pub(super) fn adopt(&self, remote: &Arc<Remote>, connection: Connection) -> Result<()> {
+        install(remote, &self.link, connection);
+        self.keep(remote)
+    }
+
+    /// Stops replacing the link, and hands it over.
+    pub(super) fn stop(&self) -> Option<Arc<Link>> {
+        self.keeper.stop();
+        self.link.swap(None)
+    }
+}
+
+async fn keep(remote: Arc<Remote>, current: Arc<ArcSwapOption<Link>>) {
+    let mut backoff =
+        Backoff::new(remote.context.config.retry_delay.min(LONGEST_PAUSE), LONGEST_PAUSE);
+    loop {
+        if let Some(link) = current.load_full() {
+            let born = Instant::now();
+            let renew_at = link.renew_at.unwrap_or(born + FOREVER);
+            let _ = tokio::time::timeout_at(renew_at.into(), link.retired.cancelled()).await;
+            if let Some(cause) = link.closed() {
+                tracing::debug!(server.address = %remote.address, %cause, "connection lost");
+                remote.context.trouble.notify_one();
+            }
+            if born.elapsed() < SETTLED {
+                tokio::time::sleep(backoff.pause()).await;
+            } else {
+                backoff.reset();
+            }
+        }
+        let connection = dial_until_connected(&remote, &current, &mut backoff).await;
+        install(&remote, &current, connection);
+    }
+}
+
+async fn dial_until_connected(
+    remote: &Remote,
+    current: &ArcSwapOption<Link>,
+    backoff: &mut Backoff,
+) -> Connection {
+    loop {
+        let began = Instant::now();
+        let cause = match remote.dial().await {
+            Ok(connection) => return connection,
+            Err(cause) => cause,
+        };
+        // A link that is only due for renewal keeps serving, so the node is not down.
+        let serving = current.load().as_ref().is_some_and(|link| link.closed().is_none());
+        if !serving && remote.health.failed(began, cause.clone()) {
+            tracing::warn!(server.address = %remote.address, %cause, "server unreachable");
+        }
+        remote.context.trouble.notify_one();
+        tokio::time::sleep(backoff.pause()).await;
+    }
+}
+
+/// The new link is in place before the old one stops, so that a renewal delays nobody.
+fn install(remote: &Remote, current: &ArcSwapOption<Link>, connection: Connection) {
+    remote.was_primary.fetch_or(!connection.server.is_replica(), Relaxed);
+    let link = Link::start(&remote.address, connection, Sharing::Shared, &remote.context.config);
+    let replaced = || Error::new(ErrorKind::Connection, "the connection was replaced");
+    if let Some(old) = current.swap(Some(link.clone())) {
+        old.drain(replaced());
+    }
+    if remote.removed.is_cancelled() {
+        link.abort(replaced());
+    }
+    if remote.health.is_down() {
+        tracing::info!(server.address = %remote.address, "server reachable again");
+    }
+    remote.health.clear();
+}

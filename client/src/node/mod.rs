@@ -1,0 +1,189 @@
+//! One server: its shared links, its pool and its circuit breaker.
+
+mod exclusive;
+mod health;
+mod lane;
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use respire_pool::Pool;
+use tokio_util::sync::CancellationToken;
+
+pub(crate) use self::exclusive::PooledLink;
+use self::exclusive::Supplier;
+pub(crate) use self::health::Health;
+use self::lane::Lane;
+use crate::connect::{Connection, Purpose};
+use crate::context::Context;
+use crate::link::Link;
+use crate::{Address, Error, ErrorKind, Result};
+
+/// A node opens no connection until it is used.
+pub(crate) struct Node {
+    remote: Arc<Remote>,
+    lanes: Box<[Lane]>,
+    pool: OnceLock<Pool<Supplier>>,
+}
+
+/// What a node's tasks need. They do not hold the node itself, whose drop ends them.
+struct Remote {
+    context: Arc<Context>,
+    address: Address,
+    purpose: Purpose,
+    health: Health,
+    was_primary: AtomicBool,
+    /// Pooled links from an earlier generation are not used again.
+    generation: AtomicU64,
+    pooled: Mutex<Vec<Weak<Link>>>,
+    removed: CancellationToken,
+}
+
+impl Remote {
+    async fn dial(&self) -> Result<Connection> {
+        self.context.dialer.dial(&self.address, self.purpose).await
+    }
+
+    /// Remembers a pooled link, so that it can be closed while it is out of the pool.
+    fn lent(&self, link: &Arc<Link>) {
+        let mut pooled = self.pooled.lock();
+        if pooled.len() == pooled.capacity() {
+            pooled.retain(|link| link.strong_count() > 0);
+        }
+        pooled.push(Arc::downgrade(link));
+        if self.removed.is_cancelled() {
+            link.abort(removed());
+        }
+    }
+}
+
+impl Node {
+    pub(crate) fn new(context: &Arc<Context>, address: Address, purpose: Purpose) -> Arc<Self> {
+        let remote = Arc::new(Remote {
+            context: context.clone(),
+            address,
+            purpose,
+            health: Health::default(),
+            was_primary: AtomicBool::new(false),
+            generation: AtomicU64::new(0),
+            pooled: Mutex::default(),
+            removed: CancellationToken::new(),
+        });
+        let lanes = (0..context.config.links).map(|_| Lane::default()).collect();
+        Arc::new(Self { remote, lanes, pool: OnceLock::new() })
+    }
+
+    pub(crate) fn address(&self) -> &Address {
+        &self.remote.address
+    }
+
+    /// Whether this node has ever led to a server that takes writes.
+    pub(crate) fn was_primary(&self) -> bool {
+        self.remote.was_primary.load(Relaxed)
+    }
+
+    /// Takes a connection that discovery opened as the first shared link.
+    pub(crate) fn adopt(&self, connection: Connection) -> Result<()> {
+        self.lane().adopt(&self.remote, connection)
+    }
+
+    /// Each thread keeps to one lane, so that threads on different lanes share no lock.
+    #[inline]
+    fn lane(&self) -> &Lane {
+        static THREADS: AtomicUsize = AtomicUsize::new(0);
+        thread_local!(static THREAD: usize = THREADS.fetch_add(1, Relaxed));
+        match &*self.lanes {
+            [only] => only,
+            lanes => &lanes[THREAD.with(|thread| thread % lanes.len())],
+        }
+    }
+
+    /// The current shared link, which may have failed.
+    #[inline]
+    pub(crate) fn current_link(&self) -> Option<Arc<Link>> {
+        self.lane().link.load_full()
+    }
+
+    /// A shared link that is open, waiting through a short outage.
+    pub(crate) async fn link(&self, give_up: Instant) -> Result<Arc<Link>> {
+        let lane = self.lane();
+        let open = || lane.link.load_full().filter(|link| link.closed().is_none());
+        if let Some(link) = open() {
+            return Ok(link);
+        }
+        let ready = || {
+            if self.remote.removed.is_cancelled() {
+                return Err(removed());
+            }
+            lane.keep(&self.remote).map(|()| open())
+        };
+        let timeout = self.remote.context.config.timeout;
+        let link = self.remote.health.wait_for(timeout, give_up, ready).await;
+        link.map_err(|error| error.at(self.address()))
+    }
+
+    /// A link from the pool, for one owner.
+    pub(crate) async fn checkout(&self, give_up: Instant) -> Result<PooledLink> {
+        // The shared link's keeper is what notices an outage and its end.
+        self.link(give_up).await?;
+        let config = &self.remote.context.config;
+        let pool = self.pool();
+        let checkout = match tokio::time::timeout_at(give_up.into(), pool.get()).await {
+            Ok(checkout) => {
+                checkout.map_err(|error| exclusive::checkout_error(error, config.pool_max_open))
+            }
+            Err(_) if pool.stats().in_use >= config.pool_max_open => {
+                Err(exclusive::exhausted(config.pool_max_open))
+            }
+            Err(_) => Err(Error::new(ErrorKind::Timeout, "no connection within the deadline")),
+        };
+        checkout.map_err(|error| error.at(self.address()))
+    }
+
+    /// Opens the pool's minimum of idle links.
+    pub(crate) async fn warm_up(&self) -> Result<()> {
+        let config = &self.remote.context.config;
+        if config.pool_min_idle == 0 {
+            return Ok(());
+        }
+        let warmed = self.pool().warm_up().await;
+        warmed.map_err(|error| exclusive::checkout_error(error, config.pool_max_open))
+    }
+
+    fn pool(&self) -> &Pool<Supplier> {
+        self.pool.get_or_init(|| exclusive::pool(&self.remote))
+    }
+
+    /// Dials again, since the name may lead elsewhere by now. Links serve until they are replaced.
+    pub(crate) fn redial(&self) {
+        self.remote.generation.fetch_add(1, Relaxed);
+        for link in self.lanes.iter().filter_map(|lane| lane.link.load_full()) {
+            link.retired.cancel();
+        }
+    }
+
+    /// Takes the node out of use for good, and hands over its links to be drained or aborted.
+    pub(crate) fn remove(&self) -> Vec<Arc<Link>> {
+        self.remote.removed.cancel();
+        let mut links: Vec<_> = self.lanes.iter().filter_map(Lane::stop).collect();
+        self.remote.health.clear();
+        if let Some(pool) = self.pool.get() {
+            pool.close();
+        }
+        links.extend(self.remote.pooled.lock().iter().filter_map(Weak::upgrade));
+        links
+    }
+}
+
+impl Drop for Node {
+    fn drop(&mut self) {
+        self.remove().iter().for_each(|link| link.drain(removed()));
+    }
+}
+
+fn removed() -> Error {
+    Error::new(ErrorKind::Connection, "the server is no longer in use")
+}

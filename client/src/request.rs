@@ -1,0 +1,148 @@
+//! A command with its facts and its caller's options: all of a call but the reply type.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use respire_resp::Command;
+
+use crate::spec::{Session, Since, Spec};
+use crate::topology::key_slot;
+use crate::{Error, ErrorKind, Result, commands};
+
+/// No more of an unknown command's name than this is shown: it may be a whole line by mistake.
+const LONGEST_NAME: usize = 40;
+
+#[derive(Clone)]
+pub(crate) struct Request {
+    pub(crate) command: Command,
+    spec: &'static Spec,
+    pub(crate) options: Options,
+    /// The oldest servers that have the options in use.
+    pub(crate) needs: Since,
+    /// The user wrote the command word by word.
+    pub(crate) raw: bool,
+    rare: Option<Box<Rare>>,
+}
+
+/// What a caller may set on a call or on a batch.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Options {
+    pub(crate) timeout: Option<Duration>,
+    /// The caller says that running it twice does no harm.
+    pub(crate) idempotent: bool,
+}
+
+/// What few requests have, kept out of line so that the others are cheap to move.
+#[derive(Clone, Default)]
+struct Rare {
+    /// The facts that the server gave about a command that we do not know.
+    learned: Option<Arc<Spec>>,
+    /// The reply, where it is known without asking.
+    foregone: Option<&'static [u8]>,
+    /// The source of the script that this EVALSHA names.
+    source: Option<Bytes>,
+}
+
+impl Request {
+    #[inline]
+    pub(crate) fn new(spec: &'static Spec, command: Command) -> Self {
+        let options = Options::default();
+        Self { command, spec, options, needs: Since::ALWAYS, raw: false, rare: None }
+    }
+
+    /// Leaves an empty request in place of this one.
+    pub(crate) fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::new(&Spec::UNRESOLVED, Command::empty()))
+    }
+
+    #[inline]
+    pub(crate) fn spec(&self) -> &Spec {
+        self.rare.as_ref().and_then(|rare| rare.learned.as_deref()).unwrap_or(self.spec)
+    }
+
+    /// Looks up a raw command in the table of known ones. Returns whether its facts are known.
+    #[inline]
+    pub(crate) fn resolve(&mut self) -> bool {
+        if matches!(self.spec().session, Session::Unresolved) {
+            match commands::lookup(&self.command) {
+                Some(spec) => self.spec = spec,
+                None => return false,
+            }
+        }
+        true
+    }
+
+    pub(crate) fn learn(&mut self, spec: Arc<Spec>) {
+        self.rare.get_or_insert_default().learned = Some(spec);
+    }
+
+    #[inline]
+    pub(crate) fn foregone(&self) -> Option<&'static [u8]> {
+        self.rare.as_ref()?.foregone
+    }
+
+    pub(crate) fn set_foregone(&mut self, reply: &'static [u8]) {
+        self.rare.get_or_insert_default().foregone = Some(reply);
+    }
+
+    pub(crate) fn set_source(&mut self, source: Bytes) {
+        self.rare.get_or_insert_default().source = Some(source);
+    }
+
+    /// Turns an EVALSHA into the EVAL of its script. Returns false if there is no source to send.
+    #[inline]
+    pub(crate) fn send_source(&mut self) -> bool {
+        let Some(source) = self.rare.as_mut().and_then(|rare| rare.source.take()) else {
+            return false;
+        };
+        let name = if self.spec.read_only { "EVAL_RO" } else { "EVAL" };
+        self.command.replace(0, name).replace(1, source);
+        true
+    }
+
+    /// Whether it can go straight onto a shared link.
+    #[inline]
+    pub(crate) fn is_plain(&self) -> bool {
+        matches!(self.spec().session, Session::Stateless)
+            && self.block_time().is_none()
+            && self.foregone().is_none()
+            && self.command.failure().is_none()
+    }
+
+    #[inline]
+    pub(crate) fn block_time(&self) -> Option<Duration> {
+        self.spec().block.time(&self.command)
+    }
+
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &[u8]> {
+        self.spec().keys.of(&self.command)
+    }
+
+    /// The command's name, for messages. It never includes an argument.
+    pub(crate) fn name(&self) -> String {
+        match self.spec() {
+            Spec { name, subcommand: Some(subcommand), .. } => format!("{name} {subcommand}"),
+            Spec { name: "", .. } => {
+                let name = String::from_utf8_lossy(self.command.get(0).unwrap_or_default());
+                let word = name.split_whitespace().next().unwrap_or("an empty command");
+                word.chars().take(LONGEST_NAME).collect::<String>().to_uppercase()
+            }
+            spec => spec.name.to_owned(),
+        }
+    }
+}
+
+/// The one Cluster slot of all `keys`, if there are any.
+pub(crate) fn common_slot<'k>(mut keys: impl Iterator<Item = &'k [u8]>) -> Result<Option<u16>> {
+    let Some(first) = keys.next() else { return Ok(None) };
+    let slot = key_slot(first);
+    let Some(other) = keys.find(|key| key_slot(key) != slot) else { return Ok(Some(slot)) };
+    let message = format!(
+        "the keys {:?} and {:?} are in different Cluster slots; give keys that are used together \
+         one hash tag, as in {{user:1}}:name and {{user:1}}:mail",
+        String::from_utf8_lossy(first),
+        String::from_utf8_lossy(other),
+    );
+    Err(Error::new(ErrorKind::Usage, message))
+}

@@ -1,0 +1,189 @@
+//! The facts about a command that decide where it runs and whether it may be sent twice.
+
+mod block;
+mod keys;
+mod since;
+
+use respire_resp::Command;
+
+pub(crate) use self::block::Block;
+pub(crate) use self::keys::{Keys, Positions};
+pub use self::since::Since;
+
+/// The facts about one command. They are stated once, and serve typed and raw calls alike.
+///
+/// With [`Client::call`](crate::Client::call), a `Spec` makes a typed command of your own:
+///
+/// ```
+/// use respire::{Arg, Call, Client, Spec};
+///
+/// const BF_EXISTS: Spec = Spec::read("BF.EXISTS").key();
+///
+/// fn bf_exists(redis: &Client, filter: impl Arg, item: impl Arg) -> Call<'_, bool> {
+///     redis.call(&BF_EXISTS, |c| c.arg(filter).arg(item))
+/// }
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Spec {
+    pub(crate) name: &'static str,
+    pub(crate) subcommand: Option<&'static str>,
+    pub(crate) read_only: bool,
+    pub(crate) keys: Keys,
+    pub(crate) block: Block,
+    pub(crate) session: Session,
+    pub(crate) spread: Spread,
+    pub(crate) since: Since,
+    /// Runs the user's code, so an error is no proof that nothing ran.
+    pub(crate) script: bool,
+    /// Has secrets among its arguments, which the server's errors may echo.
+    pub(crate) secret: bool,
+}
+
+/// What a command has to do with the connection that it runs on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Session {
+    Stateless,
+    /// Says something about the writes made on its connection, and nothing on any other.
+    FollowsWrites,
+    /// Changes its connection, so it needs a lease. The text says what to use otherwise.
+    Changes(&'static str),
+    /// Like `Changes`, and must be alone in flight: Redis drops the reply to a failed one if not.
+    Authenticates,
+    /// Breaks "one reply for each command". The text says what to use instead.
+    Breaks(&'static str),
+    /// The facts are still to be looked up.
+    Unresolved,
+}
+
+/// Which nodes of a cluster a command concerns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Spread {
+    One,
+    /// Its keys may be split by slot.
+    Split(Merge),
+    Primaries(Merge),
+    Nodes(Merge),
+}
+
+/// How several nodes' replies become one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Merge {
+    /// All must succeed, and any reply stands for the others.
+    Same,
+    /// One success that is not nil is enough.
+    Any,
+    Sum,
+    /// Lists are joined; for a split command, in the order of its keys.
+    Join,
+    /// Lists are joined without repeats.
+    Union,
+    /// Lists of flags are combined: true where it is true on every node.
+    And,
+    /// Lists of names with counts are combined, adding the counts.
+    SumByName,
+}
+
+impl Spec {
+    /// Stands in for a raw command's facts until they are looked up.
+    pub(crate) const UNRESOLVED: Self = Self::write("").session(Session::Unresolved);
+
+    /// A command that may change something, so it is never sent twice.
+    ///
+    /// A subcommand follows the name after a space, as in `"XGROUP CREATE"`.
+    pub const fn write(name: &'static str) -> Self {
+        let mut space = 0;
+        while space < name.len() && name.as_bytes()[space] != b' ' {
+            space += 1;
+        }
+        let (name, rest) = name.split_at(space);
+        Self {
+            name,
+            subcommand: if rest.is_empty() { None } else { Some(rest.split_at(1).1) },
+            read_only: false,
+            keys: Keys::None,
+            block: Block::Never,
+            session: Session::Stateless,
+            spread: Spread::One,
+            since: Since::ALWAYS,
+            script: false,
+            secret: false,
+        }
+    }
+
+    /// A command that changes nothing, so it is sent again if its reply is lost.
+    pub const fn read(name: &'static str) -> Self {
+        Self { read_only: true, ..Self::write(name) }
+    }
+
+    /// The first argument after the name, and after any subcommand, is the only key.
+    pub const fn key(self) -> Self {
+        let index = if self.subcommand.is_some() { 2 } else { 1 };
+        self.keys(index, index as i8)
+    }
+
+    /// Arguments `first` to `last` are keys. The name is argument 0, and the last one is -1.
+    pub const fn keys(self, first: u8, last: i8) -> Self {
+        self.keys_every(1, first, last)
+    }
+
+    /// Every `step`th argument from `first` to `last` is a key.
+    pub const fn keys_every(self, step: u8, first: u8, last: i8) -> Self {
+        Self { keys: Keys::Range { first, last, step }, ..self }
+    }
+
+    /// Argument `count_at` is a count, and that many keys follow it.
+    pub const fn counted_keys(self, count_at: u8) -> Self {
+        Self { keys: Keys::Counted { count_at, leading: false }, ..self }
+    }
+
+    /// Argument 1 is a key, argument 2 is a count, and that many keys follow it.
+    pub const fn key_and_counted_keys(self) -> Self {
+        Self { keys: Keys::Counted { count_at: 2, leading: true }, ..self }
+    }
+
+    pub(crate) const fn keys_found_by(self, find: fn(&Command) -> Positions) -> Self {
+        Self { keys: Keys::Found(find), ..self }
+    }
+
+    /// The command may wait on the server, so it runs on a connection of its own.
+    ///
+    /// Give such a call a [`timeout`](crate::Call::timeout) that covers the wait.
+    pub const fn blocking(self) -> Self {
+        self.blocks(Block::Unknown)
+    }
+
+    /// The oldest servers that have the command, for the error that older ones get.
+    pub const fn since(self, since: Since) -> Self {
+        Self { since, ..self }
+    }
+
+    pub(crate) const fn blocks(self, block: Block) -> Self {
+        Self { block, ..self }
+    }
+
+    pub(crate) const fn session(self, session: Session) -> Self {
+        Self { session, ..self }
+    }
+
+    pub(crate) const fn spread(self, spread: Spread) -> Self {
+        Self { spread, ..self }
+    }
+
+    pub(crate) const fn script(self) -> Self {
+        Self { script: true, ..self }
+    }
+
+    pub(crate) const fn secret(self) -> Self {
+        Self { secret: true, ..self }
+    }
+
+    /// The start of the command: its name and any subcommand.
+    #[inline]
+    pub(crate) fn command(&self) -> Command {
+        let mut command = Command::new(self.name);
+        if let Some(subcommand) = self.subcommand {
+            command.arg(subcommand);
+        }
+        command
+    }
+}
