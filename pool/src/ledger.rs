@@ -105,6 +105,7 @@ impl<C> Ledger<C> {
     }
 
     /// How many connections to open now to reach `min_idle`.
+    #[inline]
     pub(crate) fn shortfall(&self, config: &Config) -> usize {
         match config.idle_target().saturating_sub(self.idle.len() + self.held(Purpose::Check)) {
             0 => 0,
@@ -113,6 +114,7 @@ impl<C> Ledger<C> {
     }
 
     /// Takes a slot for a checkout, unless the pool is full or closed.
+    #[inline]
     pub(crate) fn take(&mut self, now: Duration, config: &Config) -> Option<Grant<C>> {
         let grant = match self.idle.pop(now, config) {
             Some((entry, None)) => Grant::Connection(entry),
@@ -131,6 +133,7 @@ impl<C> Ledger<C> {
     }
 
     /// Gives up a slot along with its working connection.
+    #[inline]
     pub(crate) fn put(
         &mut self,
         purpose: Purpose,

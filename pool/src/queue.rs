@@ -37,8 +37,9 @@ impl<T> Queue<T> {
         self.places.front()?.1.as_ref()
     }
 
+    #[inline]
     pub(crate) fn pop(&mut self) -> Option<T> {
-        self.take(0)
+        if self.len == 0 { None } else { self.take(0) }
     }
 
     pub(crate) fn remove(&mut self, ticket: Ticket) -> Option<T> {

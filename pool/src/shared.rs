@@ -44,11 +44,13 @@ impl<M: Manager> Shared<M> {
         }
     }
 
+    #[inline]
     pub(crate) fn now(&self) -> Duration {
         self.created.elapsed()
     }
 
     /// Unlocks a ledger that may have fallen below `min_idle`.
+    #[inline]
     pub(crate) fn unlock_and_top_up(&self, ledger: MutexGuard<'_, Ledger<M::Connection>>) {
         let short = ledger.shortfall(&self.config) > 0;
         drop(ledger);

@@ -127,6 +127,7 @@ impl<'a, M: Manager> Occupied<'a, M> {
     }
 
     /// Passes the connection to the first waiter, or else to the idle list.
+    #[inline]
     pub(crate) fn put_back(self, now: Duration) {
         let (shared, purpose) = (self.slot.shared, self.slot.purpose);
         let entry = self.into_entry();
