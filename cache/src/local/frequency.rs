@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use quick_cache::{Lifecycle, OptionsBuilder, Weighter, unsync};
 
 use super::budget::Budget;
-use super::item::Item;
+use super::item::{Entries, Item};
 
 pub(super) struct FrequencyStore<K, V> {
     pub(super) table: unsync::Cache<K, Item<V>, Budget, RandomState, Outbox<K, V>>,
@@ -37,7 +37,7 @@ impl<K: Hash + Eq, V> FrequencyStore<K, V> {
     }
 
     /// What has been evicted or overwritten since the last call.
-    pub(super) fn take_evicted(&mut self) -> Vec<(K, Item<V>)> {
+    pub(super) fn take_evicted(&mut self) -> Entries<K, V> {
         std::mem::take(&mut self.outbox.0.lock())
     }
 }
@@ -49,7 +49,7 @@ impl<K, V> Weighter<K, Item<V>> for Budget {
 }
 
 /// Shared with the table, because shrinking it offers no other way to get at what it evicts.
-pub(super) struct Outbox<K, V>(Arc<Mutex<Vec<(K, Item<V>)>>>);
+pub(super) struct Outbox<K, V>(Arc<Mutex<Entries<K, V>>>);
 
 impl<K, V> Lifecycle<K, Item<V>> for Outbox<K, V> {
     type RequestState = ();

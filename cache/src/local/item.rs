@@ -51,6 +51,8 @@ impl Clock {
     }
 }
 
+pub(super) type Entries<K, V> = Vec<(K, Item<V>)>;
+
 /// A value as it is stored.
 pub(super) struct Item<V> {
     pub(super) value: V,

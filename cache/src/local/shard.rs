@@ -5,7 +5,7 @@ use std::hash::Hash;
 use std::mem;
 
 use super::budget::Budget;
-use super::item::{Departure, Item, NEVER, Reason, Time};
+use super::item::{Departure, Entries, Item, NEVER, Reason, Time};
 use super::store::{Policy, Store};
 
 type Gone<K, V> = Vec<Departure<K, V>>;
@@ -148,7 +148,7 @@ impl<K: Hash + Eq + Clone, V> Shard<K, V> {
         }
     }
 
-    fn restart(&mut self, budget: Budget) -> [Vec<(K, Item<V>)>; 2] {
+    fn restart(&mut self, budget: Budget) -> [Entries<K, V>; 2] {
         (self.budget, self.peak_len, self.next_expiry) = (budget, 0, NEVER);
         mem::replace(&mut self.store, Store::new(self.policy, budget)).dissolve(budget)
     }

@@ -8,7 +8,7 @@ use hashlink::LinkedHashMap;
 
 use super::budget::Budget;
 use super::frequency::FrequencyStore;
-use super::item::Item;
+use super::item::{Entries, Item};
 
 /// Which entry a full [`LocalCache`](super::LocalCache) evicts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -85,7 +85,7 @@ impl<K: Hash + Eq, V> Store<K, V> {
     }
 
     /// Returns the entries that gave way, among them the key's earlier item, marked as replaced.
-    pub(super) fn insert(&mut self, key: K, item: Item<V>) -> Vec<(K, Item<V>)> {
+    pub(super) fn insert(&mut self, key: K, item: Item<V>) -> Entries<K, V> {
         match self {
             Self::Frequency(store) => {
                 if let Some(mut earlier) = store.table.peek_mut(&key) {
@@ -133,7 +133,7 @@ impl<K: Hash + Eq, V> Store<K, V> {
     }
 
     /// Splits the entries into those to evict and those to insert, in this order, into a store with another budget.
-    pub(super) fn dissolve(self, next: Budget) -> [Vec<(K, Item<V>)>; 2] {
+    pub(super) fn dissolve(self, next: Budget) -> [Entries<K, V>; 2] {
         match self {
             Self::Frequency(mut store) => {
                 // A new store would not know which are popular, so this one chooses what goes.
