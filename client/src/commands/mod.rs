@@ -1,19 +1,19 @@
-//! The commands, one family to a file. Each file states its commands' facts beside their methods,
-//! and lists them in `SPECS` so that raw calls find the same facts.
+//! The options and the reply types of the commands, which are methods of [`Client`](crate::Client).
 
+// One family to a file. Each states its commands' facts beside their methods, and lists them in
+// `SPECS` so that raw calls find the same facts.
 mod admin;
 mod basic;
+mod choice;
 mod extended;
 mod index;
 mod list;
 mod session;
 mod time;
 
+pub use self::admin::exports::*;
+pub use self::basic::exports::*;
+pub use self::choice::{Chosen, Unset};
+pub use self::extended::exports::*;
 pub(crate) use self::index::lookup;
 pub(crate) use self::session::{UNWATCH, WATCH};
-
-pub(crate) mod exports {
-    pub use super::admin::exports::*;
-    pub use super::basic::exports::*;
-    pub use super::extended::exports::*;
-}

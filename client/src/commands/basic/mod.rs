@@ -9,5 +9,5 @@ use crate::spec::Spec;
 pub(super) const FAMILIES: &[&[Spec]] = &[keys::SPECS, lists::SPECS, strings::SPECS];
 
 pub(super) mod exports {
-    pub use super::strings::Applied;
+    pub use super::strings::{Applied, Set};
 }

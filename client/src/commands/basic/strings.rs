@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 use respire_resp::{Arg, Args, DecodeError, FromReply, Reply};
 
 use crate::commands::time::{Lifetime, UnixMillis};
+use crate::commands::{Chosen, Unset};
 use crate::spec::{Merge, Spec, Spread};
 use crate::{Call, Client};
 
@@ -55,14 +56,6 @@ impl Client {
         self.call(&SET, |c| c.arg(key).arg(value))
     }
 }
-
-/// An option that is still open.
-#[derive(Debug)]
-pub enum Unset {}
-
-/// An option that has been chosen, which rules out its alternatives.
-#[derive(Debug)]
-pub enum Chosen {}
 
 /// The options of [`Client::set`].
 #[derive(Debug)]
