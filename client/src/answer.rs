@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use respire_resp::{DecodeError, DecodeFn, Value, decode, decode_with};
+use respire_resp::{DecodeError, DecodeFn, Reply, Value, decode, decode_with};
 
 use crate::link::Link;
 use crate::request::Request;
@@ -37,9 +37,20 @@ impl Answer {
             .map_err(|cause| decode_error(request, cause, &self.bytes, self.link.as_deref()))
     }
 
+    pub(crate) fn elements(&self) -> Result<Vec<Bytes>, DecodeError> {
+        decode_with(&self.bytes, |reply| elements(&self.bytes, reply))
+    }
+
     pub(crate) fn value(&self) -> Option<Value> {
         decode(&self.bytes).ok()
     }
+}
+
+/// The elements of an aggregate within `frame`, still encoded.
+pub(crate) fn elements(frame: &Bytes, aggregate: Reply<'_, '_>) -> Result<Vec<Bytes>, DecodeError> {
+    let mut items = aggregate.items()?;
+    let elements = std::iter::from_fn(|| items.next_raw().transpose());
+    elements.map(|element| Ok(frame.slice_ref(element?))).collect()
 }
 
 /// The command has run, so the error keeps its reply: it may be the only copy of a popped job.

@@ -26,6 +26,10 @@ impl Background {
         Ok(())
     }
 
+    pub(crate) fn is_started(&self) -> bool {
+        self.0.lock().is_some()
+    }
+
     pub(crate) fn stop(&self) {
         if let Some(handle) = self.0.lock().take() {
             handle.abort();

@@ -8,7 +8,7 @@ use crate::context::Context;
 use crate::dispatch::Learned;
 use crate::lease::Tenancy;
 use crate::topology::Topology;
-use crate::{Builder, Result};
+use crate::{Address, Builder, ReadFrom, Result};
 
 /// A client for one server, a Sentinel set or a cluster.
 ///
@@ -26,6 +26,7 @@ use crate::{Builder, Result};
 pub struct Client {
     pub(crate) core: Arc<Core>,
     pub(crate) scope: Scope,
+    pub(crate) read_from: ReadFrom,
 }
 
 pub(crate) struct Core {
@@ -39,6 +40,7 @@ pub(crate) struct Core {
 pub(crate) enum Scope {
     /// Whichever serve the keys.
     Routed,
+    Node(Address),
     Lease(Arc<Tenancy>),
 }
 
@@ -47,7 +49,7 @@ impl Scope {
     pub(crate) fn lease(&self) -> Option<&Tenancy> {
         match self {
             Self::Lease(tenancy) => Some(tenancy),
-            Self::Routed => None,
+            Self::Routed | Self::Node(_) => None,
         }
     }
 }
@@ -61,6 +63,14 @@ impl Client {
     /// Starts from a URL, to which more settings can be added.
     pub fn builder(url: impl AsRef<str>) -> Builder {
         Builder::new(url)
+    }
+
+    /// A handle on the same connections whose reads go where `read_from` says.
+    ///
+    /// Transactions, blocking reads, scans and pipelines that write always use the primary.
+    #[must_use]
+    pub fn reading_from(&self, read_from: ReadFrom) -> Self {
+        Self { read_from, ..self.clone() }
     }
 
     /// Refuses new calls on every clone, gives those in flight one timeout to finish, and closes
@@ -85,8 +95,9 @@ impl Client {
     fn new(builder: Builder) -> Result<Self> {
         let context = Context::new(builder.finish()?)?;
         let config = context.config.clone();
+        let read_from = config.read_from;
         let core = Core { config, topology: Topology::new(context), learned: Learned::default() };
-        Ok(Self { core: Arc::new(core), scope: Scope::Routed })
+        Ok(Self { core: Arc::new(core), scope: Scope::Routed, read_from })
     }
 }
 

@@ -8,7 +8,7 @@ use respire_resp::Command;
 
 use crate::spec::{Session, Since, Spec};
 use crate::topology::key_slot;
-use crate::{Error, ErrorKind, Result, commands};
+use crate::{Address, Error, ErrorKind, ReadFrom, Result, commands};
 
 /// No more of an unknown command's name than this is shown: it may be a whole line by mistake.
 const LONGEST_NAME: usize = 40;
@@ -31,6 +31,15 @@ pub(crate) struct Options {
     pub(crate) timeout: Option<Duration>,
     /// The caller says that running it twice does no harm.
     pub(crate) idempotent: bool,
+    pub(crate) read_from: Option<ReadFrom>,
+}
+
+/// Where a part of a command goes, when its keys do not say.
+#[derive(Clone)]
+pub(crate) enum Target {
+    /// Whichever primary owns the slot.
+    Slot(u16),
+    Node(Address),
 }
 
 /// What few requests have, kept out of line so that the others are cheap to move.
@@ -42,6 +51,7 @@ struct Rare {
     foregone: Option<&'static [u8]>,
     /// The source of the script that this EVALSHA names.
     source: Option<Bytes>,
+    target: Option<Target>,
 }
 
 impl Request {
@@ -84,6 +94,31 @@ impl Request {
 
     pub(crate) fn set_foregone(&mut self, reply: &'static [u8]) {
         self.rare.get_or_insert_default().foregone = Some(reply);
+    }
+
+    pub(crate) fn target(&self) -> Option<&Target> {
+        self.rare.as_ref()?.target.as_ref()
+    }
+
+    pub(crate) fn aimed_at(&self, target: Target) -> Self {
+        let mut aimed = self.clone();
+        aimed.rare.get_or_insert_default().target = Some(target);
+        aimed
+    }
+
+    /// The same facts and options, for another command.
+    pub(crate) fn with_command(&self, command: Command) -> Self {
+        Self { command, rare: self.rare.clone(), ..*self }
+    }
+
+    /// Where it may be read from. A command without keys asks about the server, not the data.
+    #[inline]
+    pub(crate) fn read_from(&self, default: ReadFrom) -> ReadFrom {
+        let wanted = self.options.read_from.unwrap_or(default);
+        let spec = self.spec();
+        let may =
+            || spec.read_only && !spec.cursor && self.is_plain() && self.keys().next().is_some();
+        if wanted != ReadFrom::Primary && may() { wanted } else { ReadFrom::Primary }
     }
 
     pub(crate) fn set_source(&mut self, source: Bytes) {

@@ -88,8 +88,16 @@ impl<'a> Flight<'a> {
         }
         let layout = client.core.topology.current();
         let layout = layout.as_ref()?;
-        let slot = if layout.is_cluster() { common_slot(request.keys()).ok()? } else { None };
-        let link = layout.shard(slot).primary.current_link()?;
+        let mut slot = None;
+        if layout.is_cluster() {
+            if dispatch::is_broadcast(request) || request.spec().cursor {
+                return None;
+            }
+            slot = common_slot(request.keys()).ok()?;
+        }
+        let zone = client.config().zone.as_deref();
+        let link =
+            layout.shard(slot).reader(request.read_from(client.read_from), zone).current_link()?;
         let start = Instant::now();
         let deadline = Deadline::new(start, request.options.timeout, client.config().timeout);
         Some(State::Sent(link.try_submit(&request.command, start, deadline, waker)?, start))

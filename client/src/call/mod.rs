@@ -14,7 +14,7 @@ use self::flight::Flight;
 use crate::deadline::FOREVER;
 use crate::request::Request;
 use crate::spec::{Since, Spec};
-use crate::{Client, Result};
+use crate::{Client, ReadFrom, Result};
 
 /// A command whose reply is a `T`. Await it, or put it in a [pipeline](Client::pipeline) or a
 /// [transaction](Client::multi).
@@ -109,6 +109,13 @@ impl<'a, T, O> Call<'a, T, O> {
     #[inline]
     pub fn idempotent(mut self) -> Self {
         self.flight.request.options.idempotent = true;
+        self
+    }
+
+    /// Where this call is read from, if it is a read, in place of the client's setting.
+    #[inline]
+    pub fn read_from(mut self, read_from: ReadFrom) -> Self {
+        self.flight.request.options.read_from = Some(read_from);
         self
     }
 

@@ -20,7 +20,12 @@ static BY_NAME: LazyLock<HashMap<&[u8], Vec<&Spec>>> = LazyLock::new(|| {
 });
 
 pub(crate) fn all() -> impl Iterator<Item = &'static Spec> {
-    let families = [basic::FAMILIES, extended::FAMILIES, admin::FAMILIES, &[session::SPECS]];
+    let families = [
+        basic::FAMILIES,
+        extended::FAMILIES,
+        admin::FAMILIES,
+        &[session::SPECS, crate::scan::SPECS],
+    ];
     families.into_iter().flatten().flat_map(|family| family.iter())
 }
 

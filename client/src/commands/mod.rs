@@ -17,3 +17,4 @@ pub use self::choice::{Chosen, Unset};
 pub use self::extended::exports::*;
 pub(crate) use self::index::lookup;
 pub(crate) use self::session::{UNWATCH, WATCH};
+pub use crate::scan::{ScanFields, ScanKeys, ScanScores};

@@ -110,26 +110,40 @@ impl Attempts {
         topology: &Topology,
         layout: Option<&Layout>,
     ) -> (Fate, Option<Redirect>) {
-        let (address, asking) = match refusal {
+        let cluster = layout.is_some_and(Layout::is_cluster);
+        let (address, lasting, asking) = match refusal {
             None | Some(Refusal::NoScript) => return (Fate::Answered, None),
+            // Whoever connects to a replica on purpose should hear READONLY at once.
+            Some(Refusal::Demoted) if layout.is_none() || topology.is_chosen_replica(node) => {
+                return (Fate::Hopeless, None);
+            }
             Some(Refusal::Wait | Refusal::Demoted) => {
                 self.pause = true;
                 topology.suspect();
-                // Whoever connects to a replica on purpose should hear READONLY at once.
-                let hopeless =
-                    refusal == Some(&Refusal::Demoted) && (layout.is_none() || !node.was_primary());
-                return (if hopeless { Fate::Hopeless } else { Fate::NotRun }, None);
+                return (Fate::NotRun, None);
             }
-            Some(Refusal::Moved(address)) => (address, false),
-            Some(Refusal::Ask(address)) => (address, true),
+            Some(Refusal::Moved(address)) if cluster => (address, true, false),
+            Some(Refusal::Ask(address)) if cluster => (address, false, true),
+            Some(Refusal::Redirect(address)) if layout.is_some() => {
+                (address, !topology.is_chosen_replica(node), false)
+            }
+            Some(Refusal::Redirect(address)) => {
+                topology.redirected(address.clone(), !topology.is_chosen_replica(node));
+                return (Fate::Hopeless, None);
+            }
+            Some(Refusal::Moved(_) | Refusal::Ask(_)) => {
+                topology.suspect();
+                return (Fate::Hopeless, None);
+            }
         };
-        if !layout.is_some_and(Layout::is_cluster) {
-            return (Fate::Hopeless, None);
-        }
-        if !asking {
-            topology.suspect();
-        }
-        (Fate::NotRun, Some(Redirect { node: topology.node_at(address.clone()), asking }))
+        (
+            Fate::NotRun,
+            Some(Redirect { node: topology.redirected(address.clone(), lasting), asking }),
+        )
+    }
+
+    pub(super) fn is_first(&self) -> bool {
+        self.made == 1
     }
 
     /// Waits until the next attempt is due. Returns false if there is to be none.

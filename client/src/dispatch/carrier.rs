@@ -37,6 +37,7 @@ impl Map {
         let layout = client.core.topology.layout(give_up).await?;
         Ok(match &client.scope {
             Scope::Routed => Self::Routed(layout),
+            Scope::Node(address) => Self::Fixed(client.core.topology.node_at(address)),
             Scope::Lease(lease) => {
                 let node = || {
                     Ok(layout

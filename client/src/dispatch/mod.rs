@@ -6,9 +6,11 @@ mod admit;
 mod attempts;
 mod carrier;
 mod learn;
+mod merge;
 mod pipeline;
 mod refusal;
 mod retry;
+mod spread;
 mod transaction;
 
 use std::sync::Arc;
@@ -19,7 +21,9 @@ pub(crate) use self::attempts::Attempts;
 pub(crate) use self::carrier::allow_multi;
 pub(crate) use self::learn::Learned;
 pub(crate) use self::retry::Fate;
+pub(crate) use self::spread::is_broadcast;
 use crate::answer::Answer;
+use crate::client::Scope;
 use crate::link::{Link, Outcome};
 use crate::request::{Options, Request};
 use crate::{Client, Error, Result};
@@ -42,11 +46,21 @@ pub(crate) async fn batch(
     let start = tried.as_ref().map_or_else(Instant::now, |tried| tried.start);
     let needs = admit::admit(client, requests, shape, options, start).await?;
     let attempts = Attempts::new(client.config(), start, needs.limit, needs.block);
+    let parts = match (&client.scope, &tried) {
+        (Scope::Routed, None) => spread::cut_up(client, requests, shape, attempts.give_up).await?,
+        _ => None,
+    };
     if shape == Shape::Transaction {
         return Box::pin(transaction::run(client, requests, options.idempotent, attempts)).await;
     }
-    let run = pipeline::Run::new(client, requests, needs, options.idempotent, attempts);
-    Ok(run.finish(tried.map(|tried| (tried.link, tried.outcome))).await)
+    let Some(mut parts) = parts else {
+        let run = pipeline::Run::new(client, requests, needs, options, attempts);
+        return Ok(run.finish(tried.map(|tried| (tried.link, tried.outcome))).await);
+    };
+    let mut requests: Vec<_> = parts.requests.iter_mut().collect();
+    let run = pipeline::Run::new(client, &mut requests, needs, options, attempts);
+    let results = Box::pin(run.finish(None)).await;
+    Ok(parts.join(results))
 }
 
 pub(crate) async fn single(

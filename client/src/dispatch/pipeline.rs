@@ -10,20 +10,20 @@ use respire_resp::Command;
 use super::admit::Needs;
 use super::attempts::{Attempts, Redirect};
 use super::carrier::{Carrier, Map};
-use super::refusal::Refusal;
+use super::refusal::{Plausible, Refusal};
 use super::retry::{self, Fate, Step};
 use crate::answer::Answer;
 use crate::link::{Link, Outcome};
 use crate::node::Node;
-use crate::request::{Request, common_slot};
+use crate::request::{Options, Request, Target, common_slot};
 use crate::spec::Session;
-use crate::{Client, Error, Result};
+use crate::{Client, Error, Flavor, Mode, ReadFrom, Result};
 
 pub(super) struct Run<'a, 'r> {
     client: &'a Client,
     requests: &'a mut [&'r mut Request],
     needs: Needs,
-    idempotent: bool,
+    options: Options,
     attempts: Attempts,
     /// `None` until the command has been tried.
     results: Vec<Option<Result<Answer>>>,
@@ -43,12 +43,12 @@ impl<'a, 'r> Run<'a, 'r> {
         client: &'a Client,
         requests: &'a mut [&'r mut Request],
         needs: Needs,
-        idempotent: bool,
+        options: Options,
         attempts: Attempts,
     ) -> Self {
         let foregone = |request: &&mut Request| request.foregone().map(Answer::foregone).map(Ok);
         let results = requests.iter().map(foregone).collect();
-        Self { client, requests, needs, idempotent, attempts, results, setbacks: HashMap::new() }
+        Self { client, requests, needs, options, attempts, results, setbacks: HashMap::new() }
     }
 
     /// Runs the batch. `first` is the outcome of an attempt that the hot path has already made.
@@ -109,37 +109,62 @@ impl<'a, 'r> Run<'a, 'r> {
     }
 
     fn group(&self, map: &Map, pending: &[usize]) -> Result<Vec<Group>> {
+        let read_from = self.read_from();
+        let zone = self.client.config().zone.as_deref();
+        // One replica for each shard, so that a batch sees one state of it.
+        let mut readers = HashMap::new();
+        let mut serving = |slot| match map.layout().map(|layout| layout.shard(slot)) {
+            Some(shard) if read_from != ReadFrom::Primary => Arc::clone(
+                *readers.entry(shard.first_slot).or_insert_with(|| shard.reader(read_from, zone)),
+            ),
+            _ => map.node(slot).clone(),
+        };
         if !map.is_cluster() && self.setbacks.is_empty() {
             let members = pending.iter().map(|&index| (index, false)).collect();
-            return Ok(vec![Group { node: map.node(None).clone(), members }]);
+            return Ok(vec![Group { node: serving(None), members }]);
         }
         let mut groups: Vec<Group> = Vec::new();
         let mut places = HashMap::new();
-        let mut previous = None;
+        let mut previous = None::<usize>;
         for &index in pending {
             let request = &self.requests[index];
             let slot = if map.is_cluster() { common_slot(request.keys()) } else { Ok(None) };
             let slot = slot.map_err(|error| error.in_command(request.name()))?;
             let redirect = self.setbacks.get(&index).and_then(|(_, redirect)| redirect.as_ref());
-            // A command without keys stays with the one before it, as WAIT must.
-            let node = match (redirect, previous) {
-                (Some(redirect), _) => &redirect.node,
-                (None, Some(previous)) if slot.is_none() => previous,
-                (None, _) => map.node(slot),
+            let node = match (redirect, request.target(), previous) {
+                (Some(redirect), ..) => redirect.node.clone(),
+                (None, Some(Target::Slot(slot)), _) => map.node(Some(*slot)).clone(),
+                (None, Some(Target::Node(address)), _) => {
+                    self.client.core.topology.node_at(address)
+                }
+                // A command without keys stays with the one before it, as WAIT must.
+                (None, None, Some(previous)) if slot.is_none() => groups[previous].node.clone(),
+                (None, None, _) => serving(slot),
             };
-            previous = Some(node);
-            let place = *places.entry(Arc::as_ptr(node)).or_insert_with(|| {
-                groups.push(Group { node: node.clone(), members: Vec::new() });
+            let place = *places.entry(Arc::as_ptr(&node)).or_insert_with(|| {
+                groups.push(Group { node, members: Vec::new() });
                 groups.len() - 1
             });
+            previous = request.target().is_none().then_some(place);
             groups[place].members.push((index, redirect.is_some_and(|redirect| redirect.asking)));
         }
         if self.needs.one_link && groups.len() > 1 {
-            return Err(Error::usage(
-                "WAIT speaks for one node, and this batch spans several; give its keys one hash tag",
-            ));
+            let message = "WAIT speaks for one node, and this batch spans several; give its keys one hash tag";
+            return Err(Error::usage(message));
         }
         Ok(groups)
+    }
+
+    /// A replica gets a batch only if it may answer all of it, and never a second attempt.
+    fn read_from(&self) -> ReadFrom {
+        let default = self.options.read_from.unwrap_or(self.client.read_from);
+        let mut wishes = self.requests.iter().map(|request| request.read_from(default));
+        let first = wishes.next().filter(|_| self.attempts.is_first()).unwrap_or_default();
+        if first == ReadFrom::Primary || wishes.any(|wish| wish == ReadFrom::Primary) {
+            ReadFrom::Primary
+        } else {
+            first
+        }
     }
 
     async fn send(&self, group: &Group) -> Result<(Arc<Link>, Outcome)> {
@@ -169,7 +194,11 @@ impl<'a, 'r> Run<'a, 'r> {
             Outcome::Many(replies) => (replies, None),
             Outcome::Failed(failure) => {
                 self.client.core.topology.suspect();
-                let lost = self.attempts.failed(&failure, &link.address);
+                let (error, fate) = self.attempts.failed(&failure, &link.address);
+                let unserved =
+                    group.node.is_deposed() && self.needs.exclusive && self.requests.len() == 1;
+                let lost =
+                    if unserved { (error.maybe_ran(false), Fate::NotRun) } else { (error, fate) };
                 (failure.replies, Some(lost))
             }
         };
@@ -179,7 +208,7 @@ impl<'a, 'r> Run<'a, 'r> {
             match (replies.nth(asking.into()), &lost) {
                 (Some(reply), _) => match Answer::of(request, reply, link) {
                     Ok(answer) => self.answered(index, answer),
-                    Err(error) => self.server_error(index, error, map, &group.node),
+                    Err(error) => self.server_error(index, error, map, &group.node, link),
                 },
                 (None, Some((error, fate))) => self.failed(index, error.clone(), *fate, None),
                 (None, None) => {}
@@ -202,9 +231,17 @@ impl<'a, 'r> Run<'a, 'r> {
         });
     }
 
-    fn server_error(&mut self, index: usize, error: Error, map: &Map, node: &Node) {
+    fn server_error(&mut self, index: usize, error: Error, map: &Map, node: &Node, link: &Link) {
         let request = &mut self.requests[index];
-        let refusal = Refusal::parse(error.message(), node.address(), request.spec().script);
+        let script = request.spec().script.then(|| Plausible {
+            slot: common_slot(request.keys())
+                .ok()
+                .flatten()
+                .filter(|_| link.server.mode() == Mode::Cluster),
+            redirect: link.server.flavor() == Flavor::Valkey
+                && link.server.mode() == Mode::Standalone,
+        });
+        let refusal = Refusal::parse(error.message(), node.address(), script);
         let topology = &self.client.core.topology;
         if Refusal::is_demotion(error.message()) {
             topology.demoted(node);
@@ -289,7 +326,7 @@ impl<'a, 'r> Run<'a, 'r> {
             request,
             fate,
             may_have_run,
-            idempotent: self.idempotent || request.options.idempotent,
+            idempotent: self.options.idempotent || request.options.idempotent,
         }
     }
 }

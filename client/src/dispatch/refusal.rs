@@ -12,8 +12,18 @@ pub(crate) enum Refusal {
     Moved(Address),
     /// Another server has this key while its slot moves.
     Ask(Address),
+    /// A Valkey replica names its primary.
+    Redirect(Address),
     /// The server does not have the script.
     NoScript,
+}
+
+/// The redirects that a server could really give to a script.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Plausible {
+    /// The slot of its keys, on a cluster.
+    pub(super) slot: Option<u16>,
+    pub(super) redirect: bool,
 }
 
 /// Each code that means "wait", with the words that servers themselves put behind it.
@@ -30,14 +40,21 @@ impl Refusal {
     ///
     /// A `script` can write and then raise or return any code, so for one only the server's own
     /// words count, and only without the note that servers add to errors raised part-way.
-    pub(crate) fn parse(text: &str, from: &Address, script: bool) -> Option<Self> {
+    pub(crate) fn parse(text: &str, from: &Address, script: Option<Plausible>) -> Option<Self> {
+        let Plausible { slot, redirect } = script.unwrap_or_default();
+        let script = script.is_some();
         if script && text.contains(" script: ") {
             return None;
         }
         let (code, detail) = text.split_once(' ').unwrap_or((text, ""));
         match code {
-            "MOVED" => target(detail, from).map(Self::Moved),
-            "ASK" => target(detail, from).map(Self::Ask),
+            "MOVED" | "ASK" => {
+                let (named, endpoint) = detail.split_once(' ')?;
+                let named = named.parse().ok()?;
+                let address = target(endpoint, from).filter(|_| !script || slot == Some(named))?;
+                Some(if code == "ASK" { Self::Ask(address) } else { Self::Moved(address) })
+            }
+            "REDIRECT" => target(detail, from).filter(|_| !script || redirect).map(Self::Redirect),
             "NOSCRIPT" => detail.starts_with("No matching script.").then_some(Self::NoScript),
             _ if Self::is_demotion(text) => (!script).then_some(Self::Demoted),
             _ => {
@@ -56,11 +73,9 @@ impl Refusal {
     }
 }
 
-/// The address in `slot host:port`. An empty host is the one that answered; `?` is unknown, and
+/// The address in `host:port`. An empty host is the one that answered; `?` is unknown, and
 /// is tried there too, since it must never be resolved. IPv6 comes without brackets.
-fn target(detail: &str, from: &Address) -> Option<Address> {
-    let (slot, endpoint) = detail.split_once(' ')?;
-    slot.parse::<u16>().ok()?;
+fn target(endpoint: &str, from: &Address) -> Option<Address> {
     let (host, port) = endpoint.rsplit_once(':')?;
     let host = if matches!(host, "" | "?") { from.host()? } else { host };
     Some(Address::tcp(host, port.parse().ok()?))
@@ -71,7 +86,7 @@ mod tests {
     use super::*;
 
     fn parse(text: &str, script: bool) -> Option<Refusal> {
-        Refusal::parse(text, &Address::tcp("asked", 7000), script)
+        Refusal::parse(text, &Address::tcp("asked", 7000), script.then(Plausible::default))
     }
 
     #[test]
@@ -101,6 +116,8 @@ mod tests {
         );
         assert_eq!(parse("TRYAGAIN later", true), None);
         assert_eq!(parse("NOSCRIPT mine", true), None);
+        assert_eq!(parse("MOVED 1 other:7001", true), None);
+        assert_eq!(parse("REDIRECT other:7001", true), None);
         assert_eq!(parse("READONLY You can't write against a read only replica.", true), None);
         assert_eq!(
             parse("CLUSTERDOWN The cluster is down script: abc, on @user_script:1.", true),

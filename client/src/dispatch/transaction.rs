@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use respire_resp::{Command, DecodeError, Reply, decode_with};
+use respire_resp::{Command, decode_with};
 
 use super::attempts::{Attempts, Redirect};
 use super::carrier::{Carrier, Map, allow_multi};
 use super::refusal::Refusal;
 use super::retry::Fate;
-use crate::answer::Answer;
+use crate::answer::{Answer, elements};
 use crate::link::{Link, Outcome};
 use crate::node::Node;
 use crate::request::{Request, common_slot};
@@ -90,7 +90,7 @@ async fn attempt(
                 topology.demoted(&node);
             }
             // Nothing ran, so not even a script can have made this error up.
-            let refusal = Refusal::parse(&reason, node.address(), false);
+            let refusal = Refusal::parse(&reason, node.address(), None);
             let (fate, next) = attempts.refused(refusal.as_ref(), &node, topology, map.layout());
             *redirect = next;
             let leased = refusal.is_some() && client.scope.lease().is_some();
@@ -179,7 +179,7 @@ fn interpret(
             reason,
         ));
     }
-    match decode_with(exec, |reply| split(exec, reply)) {
+    match decode_with(exec, |reply| (!reply.is_null()).then(|| elements(exec, reply)).transpose()) {
         Ok(Some(results)) if results.len() == requests.len() => Ok(requests
             .iter()
             .zip(results)
@@ -190,14 +190,4 @@ fn interpret(
         }
         _ => Err(malformed()),
     }
-}
-
-/// The elements of EXEC's reply, still encoded, or `None` if a watch stopped the transaction.
-fn split(frame: &Bytes, reply: Reply<'_, '_>) -> Result<Option<Vec<Bytes>>, DecodeError> {
-    if reply.is_null() {
-        return Ok(None);
-    }
-    let mut items = reply.items()?;
-    let elements = std::iter::from_fn(|| items.next_raw().transpose());
-    elements.map(|element| Ok(frame.slice_ref(element?))).collect::<Result<_, _>>().map(Some)
 }

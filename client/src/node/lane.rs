@@ -1,5 +1,6 @@
 //! One shared link of a node, and the task that replaces it.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
@@ -16,6 +17,8 @@ use crate::{Error, ErrorKind, Result};
 
 /// A link that lasted this long is replaced at once; a younger one after a pause.
 const SETTLED: Duration = Duration::from_millis(500);
+/// A dial that takes longer suggests a frozen server, which may have been failed over by now.
+const SLOW_DIAL: Duration = Duration::from_millis(200);
 
 #[derive(Default)]
 pub(super) struct Lane {
@@ -31,6 +34,14 @@ impl Lane {
             remote.health.clear();
             keep(remote.clone(), self.link.clone())
         })
+    }
+
+    pub(super) fn is_kept(&self) -> bool {
+        self.keeper.is_started()
+    }
+
+    pub(super) fn open_link(&self) -> Option<Arc<Link>> {
+        self.link.load_full().filter(|link| link.closed().is_none())
     }
 
     pub(super) fn adopt(&self, remote: &Arc<Remote>, connection: Connection) -> Result<()> {
@@ -55,6 +66,8 @@ async fn keep(remote: Arc<Remote>, current: Arc<ArcSwapOption<Link>>) {
             let _ = tokio::time::timeout_at(renew_at.into(), link.retired.cancelled()).await;
             if let Some(cause) = link.closed() {
                 tracing::debug!(server.address = %remote.address, %cause, "connection lost");
+                // What ended this link has most likely ended the idle pooled ones too.
+                remote.generation.fetch_add(1, Relaxed);
                 remote.context.trouble.notify_one();
             }
             if born.elapsed() < SETTLED {
@@ -75,7 +88,15 @@ async fn dial_until_connected(
 ) -> Connection {
     loop {
         let began = Instant::now();
-        let cause = match remote.dial().await {
+        let mut dial = pin!(remote.dial());
+        let dialled = match tokio::time::timeout(SLOW_DIAL, &mut dial).await {
+            Ok(dialled) => dialled,
+            Err(_) => {
+                remote.context.trouble.notify_one();
+                dial.await
+            }
+        };
+        let cause = match dialled {
             Ok(connection) => return connection,
             Err(cause) => cause,
         };
@@ -92,6 +113,9 @@ async fn dial_until_connected(
 /// The new link is in place before the old one stops, so that a renewal delays nobody.
 fn install(remote: &Remote, current: &ArcSwapOption<Link>, connection: Connection) {
     remote.was_primary.fetch_or(!connection.server.is_replica(), Relaxed);
+    if connection.server.is_replica() != remote.replica.load(Relaxed) {
+        remote.context.trouble.notify_one();
+    }
     let link = Link::start(&remote.address, connection, Sharing::Shared, &remote.context.config);
     let replaced = || Error::new(ErrorKind::Connection, "the connection was replaced");
     if let Some(old) = current.swap(Some(link.clone())) {

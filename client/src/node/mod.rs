@@ -27,13 +27,15 @@ pub(crate) struct Node {
     remote: Arc<Remote>,
     lanes: Box<[Lane]>,
     pool: OnceLock<Pool<Supplier>>,
+    deposed: AtomicBool,
 }
 
 /// What a node's tasks need. They do not hold the node itself, whose drop ends them.
 struct Remote {
     context: Arc<Context>,
     address: Address,
-    purpose: Purpose,
+    /// The layout lists it as a replica.
+    replica: AtomicBool,
     health: Health,
     was_primary: AtomicBool,
     /// Pooled links from an earlier generation are not used again.
@@ -44,7 +46,8 @@ struct Remote {
 
 impl Remote {
     async fn dial(&self) -> Result<Connection> {
-        self.context.dialer.dial(&self.address, self.purpose).await
+        let purpose = if self.replica.load(Relaxed) { Purpose::Replica } else { Purpose::Primary };
+        self.context.dialer.dial(&self.address, purpose).await
     }
 
     /// Remembers a pooled link, so that it can be closed while it is out of the pool.
@@ -61,11 +64,11 @@ impl Remote {
 }
 
 impl Node {
-    pub(crate) fn new(context: &Arc<Context>, address: Address, purpose: Purpose) -> Arc<Self> {
+    pub(crate) fn new(context: &Arc<Context>, address: Address) -> Arc<Self> {
         let remote = Arc::new(Remote {
             context: context.clone(),
             address,
-            purpose,
+            replica: AtomicBool::new(false),
             health: Health::default(),
             was_primary: AtomicBool::new(false),
             generation: AtomicU64::new(0),
@@ -73,7 +76,7 @@ impl Node {
             removed: CancellationToken::new(),
         });
         let lanes = (0..context.config.links).map(|_| Lane::default()).collect();
-        Arc::new(Self { remote, lanes, pool: OnceLock::new() })
+        Arc::new(Self { remote, lanes, pool: OnceLock::new(), deposed: AtomicBool::new(false) })
     }
 
     pub(crate) fn address(&self) -> &Address {
@@ -83,6 +86,42 @@ impl Node {
     /// Whether this node has ever led to a server that takes writes.
     pub(crate) fn was_primary(&self) -> bool {
         self.remote.was_primary.load(Relaxed)
+    }
+
+    /// A replica's links begin differently, so a change of role replaces them.
+    pub(crate) fn set_replica(&self, replica: bool) {
+        if self.remote.replica.swap(replica, Relaxed) != replica {
+            self.redial();
+        }
+    }
+
+    /// Whether a failover replaced this primary while it was still answering. What a blocked call
+    /// has not had from it by then was not taken from the data that lives on.
+    pub(crate) fn is_deposed(&self) -> bool {
+        self.deposed.load(Relaxed)
+    }
+
+    pub(crate) fn set_deposed(&self) {
+        self.deposed.store(true, Relaxed);
+    }
+
+    /// Whether the node is in use and has no open link.
+    pub(crate) fn is_troubled(&self) -> bool {
+        self.lanes.iter().any(Lane::is_kept) && self.open_link().is_none()
+    }
+
+    /// Any shared link that is open now.
+    pub(crate) fn open_link(&self) -> Option<Arc<Link>> {
+        self.lanes.iter().find_map(Lane::open_link)
+    }
+
+    /// This thread's link if it is open. If not, one is dialled in the background.
+    pub(crate) fn connected(&self) -> Option<Arc<Link>> {
+        let link = self.lane().open_link();
+        if link.is_none() && !self.remote.removed.is_cancelled() {
+            let _ = self.lane().keep(&self.remote);
+        }
+        link
     }
 
     /// Takes a connection that discovery opened as the first shared link.
@@ -110,15 +149,14 @@ impl Node {
     /// A shared link that is open, waiting through a short outage.
     pub(crate) async fn link(&self, give_up: Instant) -> Result<Arc<Link>> {
         let lane = self.lane();
-        let open = || lane.link.load_full().filter(|link| link.closed().is_none());
-        if let Some(link) = open() {
+        if let Some(link) = lane.open_link() {
             return Ok(link);
         }
         let ready = || {
             if self.remote.removed.is_cancelled() {
                 return Err(removed());
             }
-            lane.keep(&self.remote).map(|()| open())
+            lane.keep(&self.remote).map(|()| lane.open_link())
         };
         let timeout = self.remote.context.config.timeout;
         let link = self.remote.health.wait_for(timeout, give_up, ready).await;
@@ -165,22 +203,23 @@ impl Node {
         }
     }
 
-    /// Takes the node out of use for good, and hands over its links to be drained or aborted.
-    pub(crate) fn remove(&self) -> Vec<Arc<Link>> {
+    /// Takes the node out of use for good, and hands over its shared and its pooled links to be
+    /// drained or aborted.
+    pub(crate) fn remove(&self) -> (Vec<Arc<Link>>, Vec<Arc<Link>>) {
         self.remote.removed.cancel();
-        let mut links: Vec<_> = self.lanes.iter().filter_map(Lane::stop).collect();
+        let shared = self.lanes.iter().filter_map(Lane::stop).collect();
         self.remote.health.clear();
         if let Some(pool) = self.pool.get() {
             pool.close();
         }
-        links.extend(self.remote.pooled.lock().iter().filter_map(Weak::upgrade));
-        links
+        (shared, self.remote.pooled.lock().iter().filter_map(Weak::upgrade).collect())
     }
 }
 
 impl Drop for Node {
     fn drop(&mut self) {
-        self.remove().iter().for_each(|link| link.drain(removed()));
+        let (shared, pooled) = self.remove();
+        shared.iter().chain(&pooled).for_each(|link| link.drain(removed()));
     }
 }
 

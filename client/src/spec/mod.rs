@@ -37,6 +37,8 @@ pub struct Spec {
     pub(crate) script: bool,
     /// Has secrets among its arguments, which the server's errors may echo.
     pub(crate) secret: bool,
+    /// Takes a cursor, which means something only to the server that gave it.
+    pub(crate) cursor: bool,
 }
 
 /// What a command has to do with the connection that it runs on.
@@ -107,6 +109,7 @@ impl Spec {
             since: Since::ALWAYS,
             script: false,
             secret: false,
+            cursor: false,
         }
     }
 
@@ -171,6 +174,10 @@ impl Spec {
 
     pub(crate) const fn script(self) -> Self {
         Self { script: true, ..self }
+    }
+
+    pub(crate) const fn cursor(self) -> Self {
+        Self { cursor: true, ..self }
     }
 
     pub(crate) const fn secret(self) -> Self {

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::slot::SLOTS;
+use crate::ReadFrom;
 use crate::node::Node;
 
 pub(crate) struct Layout {
-    /// Never empty.
+    /// Never empty, and in the order of their lowest slots.
     pub(crate) shards: Vec<Shard>,
     /// In a cluster, the index into `shards` for each slot.
     pub(crate) slots: Option<Box<[u16; SLOTS]>>,
@@ -14,22 +15,52 @@ pub(crate) struct Layout {
 
 pub(crate) struct Shard {
     pub(crate) primary: Arc<Node>,
+    pub(crate) replicas: Vec<Arc<Node>>,
+    /// One of its slots, by which work for this shard follows a failover.
+    pub(crate) first_slot: u16,
 }
 
 impl Layout {
-    pub(super) fn single(primary: Arc<Node>) -> Self {
-        Self { shards: vec![Shard { primary }], slots: None }
-    }
-
     #[inline]
     pub(crate) fn is_cluster(&self) -> bool {
         self.slots.is_some()
     }
 
-    /// The shard that serves `slot`. Work without a slot may go to any.
+    /// The shard that serves `slot`. Work without a slot goes to the first that is in good health.
     #[inline]
     pub(crate) fn shard(&self, slot: Option<u16>) -> &Shard {
-        let index = self.slots.as_ref().zip(slot).map(|(slots, slot)| slots[slot as usize % SLOTS]);
-        &self.shards[index.unwrap_or(0) as usize]
+        match (&self.slots, slot) {
+            (None, _) => &self.shards[0],
+            (Some(slots), Some(slot)) => &self.shards[slots[slot as usize % SLOTS] as usize],
+            (Some(_), None) => self.healthy_shard(),
+        }
+    }
+
+    fn healthy_shard(&self) -> &Shard {
+        self.shards.iter().find(|shard| !shard.primary.is_troubled()).unwrap_or(&self.shards[0])
+    }
+
+    pub(crate) fn nodes(&self) -> impl Iterator<Item = &Arc<Node>> {
+        self.shards.iter().flat_map(|shard| std::iter::once(&shard.primary).chain(&shard.replicas))
+    }
+}
+
+impl Shard {
+    /// The node for a read. No read waits for a replica: one that is not connected is dialled in
+    /// the background, and passed over until it is.
+    #[inline]
+    pub(crate) fn reader(&self, read_from: ReadFrom, zone: Option<&str>) -> &Arc<Node> {
+        if read_from == ReadFrom::Primary || self.replicas.is_empty() {
+            return &self.primary;
+        }
+        self.replica(zone.filter(|_| read_from == ReadFrom::SameZone))
+    }
+
+    fn replica(&self, zone: Option<&str>) -> &Arc<Node> {
+        let (before, after) = self.replicas.split_at(fastrand::usize(..self.replicas.len()));
+        let suits = |node: &&Arc<Node>| {
+            node.connected().is_some_and(|link| zone.is_none() || link.server.zone() == zone)
+        };
+        after.iter().chain(before).find(suits).unwrap_or(&self.primary)
     }
 }

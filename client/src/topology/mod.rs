@@ -2,76 +2,42 @@
 //!
 //! Callers route against an immutable [`Layout`]; there is no router task.
 
-mod discover;
+mod announcements;
+mod cluster;
+mod direct;
+mod farewell;
 mod layout;
+mod plan;
+mod probe;
+mod sentinel;
 mod slot;
+mod state;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use arc_swap::{ArcSwapOption, Guard};
-use futures_util::future::join_all;
-use parking_lot::Mutex;
+use arc_swap::Guard;
+use futures_util::future::{join_all, try_join_all};
 use tokio::sync::watch;
-use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::layout::Layout;
+pub(crate) use self::slot::hash_tag;
 pub use self::slot::key_slot;
+use self::state::State;
 use crate::background::Background;
-use crate::backoff::{Backoff, LONGEST_PAUSE};
-use crate::connect::Purpose;
 use crate::context::Context;
 use crate::link::Link;
-use crate::node::{Health, Node};
-use crate::{Address, Error, Result};
+use crate::node::Node;
+use crate::{Address, Error, ReadFrom, Result};
 
 pub(crate) struct Topology {
     state: Arc<State>,
     keeper: Background,
 }
 
-/// What the keeper task needs. It does not hold the topology itself, whose drop ends it.
-struct State {
-    context: Arc<Context>,
-    /// Empty until discovery first succeeds, and again once closed.
-    layout: ArcSwapOption<Layout>,
-    nodes: Mutex<HashMap<Address, Arc<Node>>>,
-    changes: watch::Sender<()>,
-    health: Health,
-    closed: CancellationToken,
-}
-
-impl State {
-    fn node_at(&self, address: &Address) -> Arc<Node> {
-        let mut nodes = self.nodes.lock();
-        let new = || Node::new(&self.context, address.clone(), Purpose::Primary);
-        nodes.entry(address.clone()).or_insert_with(new).clone()
-    }
-
-    async fn refresh(&self) -> Result<()> {
-        let layout = Arc::new(discover::layout(self).await?);
-        for shard in &layout.shards {
-            shard.primary.warm_up().await?;
-        }
-        self.layout.store(Some(layout));
-        self.health.clear();
-        self.changes.send_replace(());
-        Ok(())
-    }
-}
-
 impl Topology {
     pub(crate) fn new(context: Arc<Context>) -> Arc<Self> {
-        let state = State {
-            context,
-            layout: ArcSwapOption::empty(),
-            nodes: Mutex::default(),
-            changes: watch::Sender::new(()),
-            health: Health::default(),
-            closed: CancellationToken::new(),
-        };
-        Arc::new(Self { state: Arc::new(state), keeper: Background::default() })
+        Arc::new(Self { state: Arc::new(State::new(context)), keeper: Background::default() })
     }
 
     pub(crate) fn context(&self) -> &Arc<Context> {
@@ -80,17 +46,27 @@ impl Topology {
 
     /// Finds the servers now, with one attempt.
     pub(crate) async fn connect(&self) -> Result<()> {
-        self.state.refresh().await
+        self.state.refresh().await?;
+        let layout = self.layout(Instant::now()).await?;
+        try_join_all(layout.shards.iter().map(|shard| shard.primary.warm_up())).await?;
+        if let [shard] = &layout.shards[..]
+            && self.context().config.read_from != ReadFrom::Primary
+        {
+            let soon = Instant::now() + probe::HEAD_START;
+            join_all(shard.replicas.iter().map(|replica| replica.link(soon))).await;
+        }
+        Ok(())
     }
 
-    /// Makes sure that a task is finding the servers.
+    /// Makes sure that a task is finding and following the servers.
     pub(crate) fn keep(&self) -> Result<()> {
         if self.state.closed.is_cancelled() {
             return Err(Error::closed());
         }
         self.keeper.ensure(|| {
             self.state.health.clear();
-            keep(self.state.clone())
+            let state = self.state.clone();
+            async move { state.keep().await }
         })
     }
 
@@ -101,11 +77,20 @@ impl Topology {
 
     /// The layout, waiting for a lazily started client to find one.
     pub(crate) async fn layout(&self, give_up: Instant) -> Result<Arc<Layout>> {
-        let ready = || match self.state.layout.load_full() {
-            Some(layout) => Ok(Some(layout)),
-            None => self.keep().map(|()| None),
-        };
-        self.state.health.wait_for(self.context().config.timeout, give_up, ready).await
+        let ready = || self.keep().map(|()| self.state.layout.load_full());
+        match ready()? {
+            Some(layout) => Ok(layout),
+            None => self.state.health.wait_for(self.context().config.timeout, give_up, ready).await,
+        }
+    }
+
+    /// The layout as a cluster gives it now, for work that no redirect would correct.
+    pub(crate) async fn fresh_layout(&self, give_up: Instant) -> Result<Arc<Layout>> {
+        if self.layout(give_up).await?.is_cluster() {
+            // If no node will say, the work itself fails, with a better error.
+            let _ = tokio::time::timeout_at(give_up.into(), self.state.refresh()).await;
+        }
+        self.layout(give_up).await
     }
 
     /// Signals each new layout.
@@ -113,20 +98,46 @@ impl Topology {
         self.state.changes.subscribe()
     }
 
-    /// The node at an address that a server named, which the layout need not list yet.
-    pub(crate) fn node_at(&self, announced: Address) -> Arc<Node> {
-        self.state.node_at(&self.context().config.map_address(announced))
+    /// The node at `address`, which the layout need not list.
+    pub(crate) fn node_at(&self, address: &Address) -> Arc<Node> {
+        self.state.node_at(address)
     }
 
-    /// The node that opened `link`.
+    /// The node that opened `link`, or a stand-in if it has left the layout.
     pub(crate) fn node_of(&self, link: &Link) -> Arc<Node> {
-        self.state.node_at(&link.address)
+        self.state
+            .known(&link.address)
+            .unwrap_or_else(|| Node::new(self.context(), link.address.clone()))
+    }
+
+    /// The node that a redirect names. With `lasting`, the layout is refreshed from it.
+    pub(crate) fn redirected(&self, announced: Address, lasting: bool) -> Arc<Node> {
+        let address = self.context().config.map_address(announced);
+        if lasting {
+            *self.state.hint.lock() = Some(address.clone());
+            self.suspect();
+        }
+        self.node_at(&address)
     }
 
     /// Acts on the news that `node` has become a replica.
     pub(crate) fn demoted(&self, node: &Node) {
-        node.redial();
+        if self.is_direct() {
+            node.redial();
+            self.state.hint.lock().get_or_insert_with(|| node.address().clone());
+        }
         self.suspect();
+    }
+
+    /// Whether the client was pointed at `node` as a replica, so that writes are not to be retried.
+    pub(crate) fn is_chosen_replica(&self, node: &Node) -> bool {
+        let in_use = |layout: &Arc<Layout>| std::ptr::eq(&*layout.shards[0].primary, node);
+        self.is_direct() && !node.was_primary() && self.current().as_ref().is_some_and(in_use)
+    }
+
+    fn is_direct(&self) -> bool {
+        self.state.sentinels.is_none()
+            && !self.current().as_ref().is_some_and(|layout| layout.is_cluster())
     }
 
     /// Asks for the layout to be checked soon.
@@ -138,25 +149,16 @@ impl Topology {
     pub(crate) async fn close(&self) {
         self.state.closed.cancel();
         self.keeper.stop();
-        self.state.layout.store(None);
+        let mut links = Vec::new();
+        for node in self.state.nodes.lock().values() {
+            self.state.layout.store(None);
+            let (shared, pooled) = node.remove();
+            links.extend(shared.into_iter().chain(pooled));
+        }
         self.state.health.clear();
-        let links: Vec<_> =
-            self.state.nodes.lock().values().flat_map(|node| node.remove()).collect();
         links.iter().for_each(|link| link.drain(Error::closed()));
         let ended = join_all(links.iter().map(|link| link.ended.cancelled()));
         let _ = tokio::time::timeout(self.context().config.timeout, ended).await;
         links.iter().for_each(|link| link.abort(Error::closed()));
-    }
-}
-
-async fn keep(state: Arc<State>) {
-    let mut backoff =
-        Backoff::new(state.context.config.retry_delay.min(LONGEST_PAUSE), LONGEST_PAUSE);
-    while state.layout.load().is_none() {
-        let began = Instant::now();
-        if let Err(cause) = state.refresh().await {
-            state.health.failed(began, cause);
-            tokio::time::sleep(backoff.pause()).await;
-        }
     }
 }

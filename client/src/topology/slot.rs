@@ -17,7 +17,7 @@ pub fn key_slot(key: impl AsRef<[u8]>) -> u16 {
     CRC.checksum(hash_tag(key).unwrap_or(key)) % SLOTS as u16
 }
 
-fn hash_tag(key: &[u8]) -> Option<&[u8]> {
+pub(crate) fn hash_tag(key: &[u8]) -> Option<&[u8]> {
     let rest = &key[key.iter().position(|byte| *byte == b'{')? + 1..];
     Some(&rest[..rest.iter().position(|byte| *byte == b'}')?]).filter(|tag| !tag.is_empty())
 }

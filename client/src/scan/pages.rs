@@ -1,0 +1,184 @@
+//! Walks a cursor to its end, on one server process or on each primary of a cluster.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use bytes::Bytes;
+use respire_resp::{Command, DecodeError, Reply, decode, decode_with};
+
+use crate::answer::{Answer, decode_error};
+use crate::client::Scope;
+use crate::deadline::Deadline;
+use crate::link::{Link, Outcome};
+use crate::request::{Request, Target};
+use crate::topology::Layout;
+use crate::{Client, Error, ErrorKind, Result, dispatch};
+
+/// How often a walk starts again, because its server did, before it gives up.
+const MOST_RESTARTS: u32 = 3;
+
+pub(super) struct Pages {
+    client: Client,
+    pub(super) request: Request,
+    /// Which argument is the cursor.
+    cursor_at: usize,
+    cursor: Option<Cursor>,
+    restarts: u32,
+    tour: Tour,
+}
+
+/// A cursor that is not zero, and who gave it.
+struct Cursor {
+    position: u64,
+    link: Arc<Link>,
+    run_id: Option<String>,
+}
+
+enum Tour {
+    Unplanned,
+    OneServer,
+    Cluster { layout: Arc<Layout>, shard: usize, disturbed: bool },
+    Over,
+}
+
+/// The encoded elements of one reply.
+pub(super) struct Page {
+    pub(super) elements: Vec<Bytes>,
+    pub(super) link: Option<Arc<Link>>,
+}
+
+impl Pages {
+    pub(super) fn new(client: &Client, request: Request, cursor_at: usize) -> Self {
+        Self {
+            client: client.clone(),
+            request,
+            cursor_at,
+            cursor: None,
+            restarts: 0,
+            tour: Tour::Unplanned,
+        }
+    }
+
+    /// The next page, which may be empty. After an error there are no more.
+    pub(super) async fn next(&mut self) -> Option<Result<Page>> {
+        let page = self.advance().await;
+        if page.is_err() {
+            self.tour = Tour::Over;
+        }
+        page.map_err(|error| error.in_command(self.request.name())).transpose()
+    }
+
+    async fn advance(&mut self) -> Result<Option<Page>> {
+        if let Tour::Unplanned = self.tour {
+            self.tour = self.plan().await?;
+        }
+        let mut request = match &self.tour {
+            Tour::Unplanned | Tour::Over => return Ok(None),
+            Tour::OneServer => self.request.clone(),
+            Tour::Cluster { layout, shard, disturbed } => match layout.shards.get(*shard) {
+                Some(shard) => self.request.aimed_at(Target::Slot(shard.first_slot)),
+                None if *disturbed || self.layout().await?.slots != layout.slots => {
+                    return Err(interrupted("slots moved during the scan"));
+                }
+                None => return Ok(None),
+            },
+        };
+        request
+            .command
+            .replace(self.cursor_at, self.cursor.as_ref().map_or(0, |cursor| cursor.position));
+        let Answer { bytes, link } = dispatch::single(&self.client, &mut request, None).await?;
+        let (position, elements) = decode_with(&bytes, |reply| page(&bytes, reply))
+            .map_err(|cause| decode_error(&request, cause, &bytes, link.as_deref()))?;
+        if let Some(link) = &link {
+            self.follow(position, link).await?;
+        }
+        Ok(Some(Page { elements, link }))
+    }
+
+    async fn plan(&self) -> Result<Tour> {
+        if !matches!(self.client.scope, Scope::Routed) || self.request.keys().next().is_some() {
+            return Ok(Tour::OneServer);
+        }
+        let layout = self.layout().await?;
+        Ok(if layout.is_cluster() {
+            Tour::Cluster { layout, shard: 0, disturbed: false }
+        } else {
+            Tour::OneServer
+        })
+    }
+
+    /// Takes the cursor that came over `link`. Any server accepts any cursor, but only the process
+    /// that gave it means the same by it, so on another the walk starts again.
+    async fn follow(&mut self, position: u64, link: &Arc<Link>) -> Result<()> {
+        let run_id = match self.cursor.take() {
+            Some(last) if Arc::ptr_eq(&last.link, link) => last.run_id,
+            Some(last) => {
+                let run_id = self.run_id(link).await;
+                if run_id.is_none() || run_id != last.run_id {
+                    self.restarts += 1;
+                    let gave_up = interrupted("the server kept changing during the scan");
+                    return if self.restarts > MOST_RESTARTS {
+                        Err(gave_up.at(&link.address))
+                    } else {
+                        Ok(())
+                    };
+                }
+                run_id
+            }
+            None if position == 0 => None,
+            None => self.run_id(link).await,
+        };
+        if position != 0 {
+            self.cursor = Some(Cursor { position, link: link.clone(), run_id });
+            return Ok(());
+        }
+        // Keys that have left this node while their slot has not may be where the scan has been.
+        let migrating = matches!(self.tour, Tour::Cluster { .. })
+            && self
+                .ask(link, ["CLUSTER", "NODES"])
+                .await
+                .is_some_and(|nodes| nodes.contains("->-"));
+        match &mut self.tour {
+            Tour::Cluster { shard, disturbed, .. } => {
+                (*shard, self.restarts) = (*shard + 1, 0);
+                *disturbed |= migrating;
+            }
+            tour => *tour = Tour::Over,
+        }
+        Ok(())
+    }
+
+    async fn run_id(&self, link: &Arc<Link>) -> Option<String> {
+        let info = self.ask(link, ["INFO", "server"]).await?;
+        info.lines().find_map(|line| line.strip_prefix("run_id:")).map(str::to_owned)
+    }
+
+    async fn ask(&self, link: &Arc<Link>, words: [&str; 2]) -> Option<String> {
+        let deadline = Deadline::new(
+            Instant::now(),
+            self.request.options.timeout,
+            self.client.config().timeout,
+        );
+        match link.exchange(&[Command::empty().args(words)], deadline).await {
+            Outcome::One(reply) => decode(&reply).ok(),
+            _ => None,
+        }
+    }
+
+    async fn layout(&self) -> Result<Arc<Layout>> {
+        let limit = self.request.options.timeout.unwrap_or(self.client.config().timeout);
+        self.client.core.topology.fresh_layout(Instant::now() + limit).await
+    }
+}
+
+fn page(frame: &Bytes, reply: Reply<'_, '_>) -> Result<(u64, Vec<Bytes>), DecodeError> {
+    let mut parts = reply.items()?;
+    let position = parts.take()?;
+    let elements =
+        parts.next_reply()?.ok_or_else(|| DecodeError::new("a cursor came without a page"))?;
+    Ok((position, crate::answer::elements(frame, elements)?))
+}
+
+fn interrupted(why: &str) -> Error {
+    Error::new(ErrorKind::Interrupted, format!("{why}, so it may have missed some; scan again"))
+}

@@ -1,0 +1,73 @@
+//! Listening to every Sentinel, so that a failover is acted on when it happens.
+
+use std::sync::Arc;
+
+use futures_core::Stream;
+use futures_util::future::join_all;
+use respire_pubsub::{Connection, Connector, ErrorKind, Hub, Kind, Options, Placement, Topic};
+use tokio::sync::watch;
+
+use crate::backoff::LONGEST_PAUSE;
+use crate::connect::{Purpose, Transport};
+use crate::context::Context;
+use crate::{Address, Error, Result};
+
+/// The leader of a failover announces the promotion before anyone announces the switch.
+const CHANNELS: [&str; 5] = ["+switch-master", "+promoted-slave", "+slave", "+sdown", "-sdown"];
+
+struct OneSentinel {
+    context: Arc<Context>,
+    address: Address,
+}
+
+/// Asks for a refresh at each announcement, and at each gap in which one may have been missed.
+pub(super) async fn listen(context: &Arc<Context>, mut known: watch::Receiver<Vec<Address>>) {
+    loop {
+        let addresses = known.borrow_and_update().clone();
+        let listeners = join_all(addresses.into_iter().map(|address| listen_to(context, address)));
+        tokio::select! {
+            _ = listeners => return,
+            Ok(()) = known.changed() => {}
+        }
+    }
+}
+
+async fn listen_to(context: &Arc<Context>, address: Address) {
+    let config = &context.config;
+    let options = Options::default().timeout(config.timeout).heartbeat(config.heartbeat);
+    let hub = Hub::new(OneSentinel { context: context.clone(), address }, options);
+    loop {
+        match hub.subscribe(Kind::Channel, CHANNELS).await {
+            Ok(mut announcements) => {
+                context.trouble.notify_one();
+                while announcements.next().await.is_some() {
+                    context.trouble.notify_one();
+                }
+            }
+            // A Sentinel that will not announce is asked instead.
+            Err(error) if error.kind() == ErrorKind::Refused => context.trouble.notify_one(),
+            Err(_) => {}
+        }
+        tokio::time::sleep(LONGEST_PAUSE).await;
+    }
+}
+
+impl Connector for OneSentinel {
+    type Node = Address;
+    type Layout = Address;
+    type Io = Transport;
+    type Error = Error;
+
+    fn layouts(&self) -> impl Stream<Item = Result<Address>> + Send {
+        futures_util::stream::iter([Ok(self.address.clone())])
+    }
+
+    fn place<'a>(&self, address: &'a Address, _: &Topic) -> Placement<'a, Address> {
+        Placement::Any(std::slice::from_ref(address))
+    }
+
+    async fn connect(&self, address: &Address) -> Result<Connection<Transport>> {
+        let opened = self.context.dialer.dial(address, Purpose::Sentinel).await?;
+        Ok(Connection::new(opened.stream, opened.server.protocol()).renew_at(opened.renew_at))
+    }
+}

@@ -1,0 +1,122 @@
+//! Asking servers about the layout, without letting a silent one hold things up.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use respire_resp::{Command, DecodeError, Reply, decode_with};
+
+use crate::connect::{Connection, Purpose};
+use crate::context::Context;
+use crate::deadline::Deadline;
+use crate::link::{Cause, Link, Outcome, Sharing};
+use crate::{Address, Error, ErrorKind, Result};
+
+/// How long one server has to itself before the next is asked beside it.
+pub(super) const HEAD_START: Duration = Duration::from_millis(100);
+
+/// A link for a few questions. One that was opened for them closes with the probe.
+pub(super) struct Probe {
+    pub(super) link: Arc<Link>,
+    timeout: Duration,
+    own: bool,
+}
+
+impl Probe {
+    pub(super) fn over(link: Arc<Link>, timeout: Duration) -> Self {
+        Self { link, timeout, own: false }
+    }
+
+    pub(super) fn start(context: &Context, address: &Address, connection: Connection) -> Self {
+        let link = Link::start(address, connection, Sharing::Exclusive, &context.config);
+        Self { link, timeout: context.config.timeout, own: true }
+    }
+
+    pub(super) async fn dial(
+        context: &Context,
+        address: &Address,
+        purpose: Purpose,
+    ) -> Result<Self> {
+        Ok(Self::start(context, address, context.dialer.dial(address, purpose).await?))
+    }
+
+    /// The reply to one command, even if it is an error.
+    pub(super) async fn send(&self, words: &[&str]) -> Result<Bytes> {
+        let mut command = Command::empty();
+        command.args(words);
+        let deadline = Deadline::new(Instant::now(), None, self.timeout);
+        let cause = match self.link.exchange(&[&command], deadline).await {
+            Outcome::One(reply) => return Ok(reply),
+            Outcome::Many(mut replies) => return Ok(replies.swap_remove(0)),
+            Outcome::Failed(failure) => failure.cause,
+        };
+        Err(self.blame(
+            words,
+            match cause {
+                Cause::Lost(error) => error,
+                Cause::Expired => {
+                    Error::new(ErrorKind::Timeout, format!("no reply within {:?}", self.timeout))
+                }
+            },
+        ))
+    }
+
+    pub(super) async fn ask<T>(
+        &self,
+        words: &[&str],
+        decode: impl FnOnce(Reply<'_, '_>) -> Result<T, DecodeError>,
+    ) -> Result<T> {
+        decode_with(&self.send(words).await?, decode)
+            .map_err(|cause| self.blame(words, cause.into()))
+    }
+
+    fn blame(&self, words: &[&str], error: Error) -> Error {
+        error.context(words[..words.len().min(2)].join(" ")).at(&self.link.address)
+    }
+}
+
+impl Drop for Probe {
+    fn drop(&mut self) {
+        if self.own {
+            self.link.abort(Error::new(ErrorKind::Connection, "the connection was given up"));
+        }
+    }
+}
+
+/// The first success among `attempts`, each of which starts when the last has failed or had its
+/// head start. Of the errors, one in which a server spoke is kept over one that reached nobody.
+pub(super) async fn first_success<T>(
+    attempts: impl IntoIterator<Item = impl Future<Output = Result<T>>>,
+) -> Result<T> {
+    let mut waiting = attempts.into_iter().peekable();
+    let mut running = FuturesUnordered::new();
+    let mut failure = None;
+    loop {
+        running.extend(waiting.next());
+        let finished = match waiting.peek() {
+            None => Ok(running.next().await),
+            Some(_) => tokio::time::timeout(HEAD_START, running.next()).await,
+        };
+        match finished {
+            Ok(Some(Ok(found))) => return Ok(found),
+            Ok(Some(Err(error))) => keep_telling(&mut failure, error),
+            Ok(None) => return Err(failure.unwrap_or_else(nobody)),
+            Err(_head_start_over) => {}
+        }
+    }
+}
+
+pub(super) fn keep_telling(kept: &mut Option<Error>, error: Error) {
+    if kept
+        .as_ref()
+        .is_none_or(|kept| matches!(kept.kind(), ErrorKind::Connection | ErrorKind::Timeout))
+    {
+        *kept = Some(error);
+    }
+}
+
+pub(super) fn nobody() -> Error {
+    Error::new(ErrorKind::Config, "there is no server to ask")
+}

@@ -1,0 +1,1 @@
+//! Locks, rate limits, sessions, rankings and stream workers on Redis and Valkey.
