@@ -19,7 +19,7 @@ use crate::request::{Request, common_slot};
 use crate::{Client, Error, Result};
 
 pub(crate) struct Flight<'a> {
-    pub(super) client: &'a Client,
+    pub(crate) client: &'a Client,
     pub(crate) request: Request,
     state: State<'a>,
 }

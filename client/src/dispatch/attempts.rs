@@ -160,3 +160,17 @@ impl Attempts {
         true
     }
 }
+
+/// The error of a call whose attempts failed with `earlier` and then with `later`.
+///
+/// A retry that began just before the deadline says only that time ran out, which would hide why.
+pub(super) fn latest_error(earlier: Option<&Error>, later: Error) -> Error {
+    let Some(earlier) = earlier else { return later };
+    let may_have_run = earlier.may_have_run() || later.may_have_run();
+    let routine = matches!(earlier.code(), Some("MOVED" | "ASK" | "REDIRECT" | "NOSCRIPT"));
+    if later.kind() == ErrorKind::Timeout && !routine && earlier.kind() != ErrorKind::Timeout {
+        let message = format!("{}, after: {}", later.message(), earlier.message());
+        return later.with_message(message).maybe_ran(may_have_run);
+    }
+    later.maybe_ran(may_have_run)
+}

@@ -8,7 +8,7 @@ use futures_util::future::join_all;
 use respire_resp::Command;
 
 use super::admit::Needs;
-use super::attempts::{Attempts, Redirect};
+use super::attempts::{Attempts, Redirect, latest_error};
 use super::carrier::{Carrier, Map};
 use super::refusal::{Plausible, Refusal};
 use super::retry::{self, Fate, Step};
@@ -270,9 +270,7 @@ impl<'a, 'r> Run<'a, 'r> {
 
     fn failed(&mut self, index: usize, mut error: Error, fate: Fate, redirect: Option<Redirect>) {
         let earlier = self.results[index].as_ref().and_then(|result| result.as_ref().err());
-        if earlier.is_some_and(Error::may_have_run) {
-            error = error.maybe_ran(true);
-        }
+        error = latest_error(earlier, error);
         if error.command().is_none() {
             error = error.in_command(self.requests[index].name());
         }

@@ -40,16 +40,20 @@ impl Fate {
 pub(super) fn resend(steps: &[Step<'_>]) -> Vec<usize> {
     let mut allowed = vec![false; steps.len()];
     let mut written_later = KeySet::default();
+    // Writes that may have run and are resent. Only a write that is marked safe may lead them again.
+    let mut repeated_later = KeySet::default();
     // Reads that cannot be made again: an earlier write that is resent would pass them.
     let mut read_later = KeySet::default();
     for (step, allowed) in steps.iter().zip(&mut allowed).rev() {
         let Step { request, fate, may_have_run, idempotent } = *step;
         let read_only = request.spec().read_only;
-        let passed = written_later.touches(request) || (!read_only && read_later.touches(request));
+        let passed = written_later.touches(request)
+            || ((read_only || !idempotent) && repeated_later.touches(request))
+            || (!read_only && read_later.touches(request));
         let again = fate.allows_resend(read_only || idempotent);
         *allowed = !passed && (again || (fate == Fate::Answered && read_only));
         if !read_only && may_have_run {
-            written_later.add(request);
+            if *allowed { &mut repeated_later } else { &mut written_later }.add(request);
         } else if fate == Fate::Answered && !*allowed {
             read_later.add(request);
         }
@@ -137,6 +141,12 @@ mod tests {
         assert_eq!(resent(&[("SET k 1", NotRun), ("SET k 2", Answered)]), []);
         assert_eq!(resent(&[("GET k", Unknown), ("FLUSHALL", Unknown)]), []);
         assert_eq!(resent(&[("PING", Unknown), ("DEL k", Unknown)]), []);
+    }
+
+    #[test]
+    fn writes_that_are_all_marked_safe_are_resent_together() {
+        assert_eq!(resent(&[("SET k 1!", Unknown), ("PEXPIRE k 9!", Unknown)]), [0, 1]);
+        assert_eq!(resent(&[("SET k 1!", Unknown), ("INCR k", Unknown)]), []);
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use respire_resp::{Command, decode_with};
 
-use super::attempts::{Attempts, Redirect};
+use super::attempts::{Attempts, Redirect, latest_error};
 use super::carrier::{Carrier, Map, allow_multi};
 use super::refusal::Refusal;
 use super::retry::Fate;
@@ -40,20 +40,21 @@ pub(super) async fn run(
         || sent.iter().all(|request| request.spec().read_only || request.options.idempotent);
     let lease = client.scope.lease();
     let mut redirect = None;
-    let mut may_have_run = false;
+    let mut earlier = None;
     let mut answers = loop {
         let (error, fate) = match attempt(client, &sent, &mut redirect, &mut attempts).await {
             Ok(answers) => break answers.into_iter(),
             Err(setback) => setback,
         };
-        may_have_run |= error.may_have_run();
+        let error = latest_error(earlier.as_ref(), error);
         if let Some(lease) = lease {
             lease.transaction_failed(&error, fate);
         }
         if lease.is_some() || !fate.allows_resend(safe_twice) || !attempts.next().await {
             let name = error.command().unwrap_or("MULTI").to_owned();
-            return Err(error.in_command(name).maybe_ran(may_have_run));
+            return Err(error.in_command(name));
         }
+        earlier = Some(error);
     };
     let answer = |request: &&mut Request| {
         request.foregone().map(Answer::foregone).map(Ok).or_else(|| answers.next())
