@@ -32,8 +32,8 @@ pub trait Connector: Send + Sync + 'static {
     /// Where `topic` belongs. This runs under the hub's lock: it must be quick and not use the hub.
     fn place<'a>(&self, layout: &'a Self::Layout, topic: &Topic) -> Placement<'a, Self::Node>;
 
-    /// Opens a connection and completes its handshake. The hub gives up on an attempt after twice
-    /// its timeout, and tries again for as long as the node has topics.
+    /// Opens a connection and completes its handshake. After a failure, the hub tries again for as
+    /// long as the node has topics.
     fn connect(
         &self,
         node: &Self::Node,

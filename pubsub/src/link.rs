@@ -10,7 +10,8 @@ use crate::registry::LinkId;
 use crate::state::Shared;
 use crate::{Connection, Connector, Error, ErrorKind, Trouble, session};
 
-const FIRST_BACKOFF: Duration = Duration::from_millis(20);
+/// The first attempt after a failure is immediate; the waits then double from about this.
+const BACKOFF_STEP: Duration = Duration::from_millis(20);
 const MAX_BACKOFF: Duration = Duration::from_secs(1);
 /// After this many failed attempts, topics that may go elsewhere do.
 const PATIENCE: u32 = 3;
@@ -54,7 +55,7 @@ impl<C: Connector> Link<C> {
                         self.failures % PATIENCE == PATIENCE - 1 || began.elapsed() >= timeout;
                 }
             }
-            let ceiling = (FIRST_BACKOFF * (1 << self.failures.min(8))).min(MAX_BACKOFF);
+            let ceiling = (BACKOFF_STEP * ((1 << self.failures.min(8)) - 1)).min(MAX_BACKOFF);
             self.failures = self.failures.saturating_add(1);
             sleep(ceiling.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
         }
@@ -63,8 +64,7 @@ impl<C: Connector> Link<C> {
 
     /// Opens a connection, or says why not and whether that will last.
     async fn connect(&self) -> Result<Connection<C::Io>, (Error, bool)> {
-        // Longer than the timeout, so that a connector's own, more telling, error comes first.
-        let limit = 2 * self.shared().options.timeout;
+        let limit = self.shared().options.connect_timeout;
         match timeout(limit, self.connector().connect(&self.node)).await {
             Ok(result) => result.map_err(|error| {
                 let lasting = self.connector().is_lasting(&error);

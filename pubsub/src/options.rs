@@ -12,6 +12,7 @@ const LONGEST: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 #[must_use]
 pub struct Options {
     pub(crate) timeout: Duration,
+    pub(crate) connect_timeout: Duration,
     pub(crate) heartbeat: Duration,
     pub(crate) buffer: usize,
     pub(crate) limits: Limits,
@@ -21,6 +22,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             timeout: Duration::from_secs(3),
+            connect_timeout: Duration::from_secs(3),
             heartbeat: Duration::from_secs(5),
             buffer: 16 << 20,
             limits: Limits::default(),
@@ -33,6 +35,11 @@ impl Options {
     /// The default is 3 s.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout: timeout.clamp(SHORTEST, LONGEST), ..self }
+    }
+
+    /// How long one attempt to connect may take. The default is 3 s.
+    pub fn connect_timeout(self, connect_timeout: Duration) -> Self {
+        Self { connect_timeout: connect_timeout.clamp(SHORTEST, LONGEST), ..self }
     }
 
     /// How long a connection may be quiet before it is pinged. The default is 5 s.
