@@ -3,12 +3,14 @@
 use std::fmt;
 use std::sync::Arc;
 
+use respire_pubsub::Hub;
+
 use crate::config::Config;
 use crate::context::Context;
 use crate::dispatch::Learned;
 use crate::lease::Tenancy;
 use crate::topology::Topology;
-use crate::{Address, Builder, ReadFrom, Result};
+use crate::{Address, Builder, ReadFrom, Result, subscribe};
 
 /// A client for one server, a Sentinel set or a cluster.
 ///
@@ -33,6 +35,7 @@ pub(crate) struct Core {
     config: Arc<Config>,
     pub(crate) topology: Arc<Topology>,
     pub(crate) learned: Learned,
+    pub(crate) hub: Hub,
 }
 
 /// Which connections a handle's calls use.
@@ -76,6 +79,7 @@ impl Client {
     /// Refuses new calls on every clone, gives those in flight one timeout to finish, and closes
     /// the connections.
     pub async fn close(&self) {
+        self.core.hub.close();
         self.core.topology.close().await;
     }
 
@@ -96,7 +100,9 @@ impl Client {
         let context = Context::new(builder.finish()?)?;
         let config = context.config.clone();
         let read_from = config.read_from;
-        let core = Core { config, topology: Topology::new(context), learned: Learned::default() };
+        let topology = Topology::new(context);
+        let hub = subscribe::hub(&topology);
+        let core = Core { config, topology, learned: Learned::default(), hub };
         Ok(Self { core: Arc::new(core), scope: Scope::Routed, read_from })
     }
 }

@@ -24,6 +24,7 @@ mod nodes;
 mod request;
 mod scan;
 mod spec;
+mod subscribe;
 mod topology;
 
 pub use address::Address;
@@ -42,4 +43,5 @@ pub use respire_resp as resp;
 pub use respire_resp::{Arg, Args, Command, DecodeError, FromReply, Pairs, Reply, Value};
 pub use scan::Scan;
 pub use spec::{Since, Spec};
+pub use subscribe::exports::*;
 pub use topology::key_slot;

@@ -32,7 +32,7 @@ impl<C: Connector> Placer<C> {
     ) -> bool {
         let mut complete = true;
         // Most topics get the same list and are on the same link, so the last choice is reused.
-        let mut last: Option<(&[C::Node], Option<LinkId>, Option<LinkId>)> = None;
+        let mut last = None;
         for topic in registry.take_unplaced(all) {
             let (links, slot): (Links, _) = match connector.place(layout, &topic) {
                 Placement::Slot { node, slot } => ([self.link(registry, node)].into(), Some(slot)),
@@ -47,7 +47,7 @@ impl<C: Connector> Placer<C> {
                         }
                         _ => self.choose(registry, nodes, current, avoid),
                     };
-                    last = Some((nodes, current, chosen));
+                    last = Some((std::ptr::from_ref(nodes), current, chosen));
                     (chosen.into_iter().collect(), None)
                 }
             };

@@ -147,7 +147,8 @@ impl World {
         match self.servers[node].output.pop_front() {
             None => {}
             Some(Sent::Joined(topic)) => {
-                if self.registry.joined(node, &topic).is_err() {
+                let in_step = self.registry.joined(node, &topic).is_ok();
+                if !in_step {
                     // Only a slot that left and came back can put a link out of step.
                     assert_eq!(topic.kind(), Kind::Shard);
                     self.lose(node);

@@ -1,0 +1,192 @@
+//! Keyspace notifications, typed.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use futures_core::Stream;
+use futures_util::StreamExt;
+use futures_util::future::try_join_all;
+use respire_pubsub::{Event, Kind, Message};
+use respire_resp::{Args, Command, FromReply};
+
+use super::Subscription;
+use super::key_change::KeyChange;
+use crate::{Client, Error, ErrorKind, NodeClient, Result};
+
+const SETTING: &str = "notify-keyspace-events";
+/// The classes that the flag `A` stands for.
+const ALL: &str = "g$lshzxetd";
+
+/// A stream of changes to keys, and gaps. Dropping it unsubscribes.
+#[derive(Debug)]
+#[must_use = "dropping a subscription unsubscribes"]
+pub struct Notifications(Subscription);
+
+/// One change to one key.
+#[derive(Clone)]
+pub struct Notification {
+    message: Message,
+    change: KeyChange,
+    /// Where the key starts in the channel, unless it is the payload.
+    key_at: Option<usize>,
+}
+
+impl Client {
+    /// Every change to the keys that match these glob patterns, in the client's database.
+    ///
+    /// The server must have the flag `K` in `notify-keyspace-events`, and sends only the classes of
+    /// change that the setting names. If it can send none, this fails and says what to set. A
+    /// server that refuses `CONFIG GET` is taken on trust.
+    ///
+    /// ```no_run
+    /// # async fn example(redis: respire::Client) -> respire::Result<()> {
+    /// let mut users = redis.subscribe_keyspace(["user:*"]).await?;
+    /// while let Some(respire::Event::Message(user)) = users.next().await {
+    ///     println!("{}: {}", user.decode_key::<String>()?, user.change());
+    /// }
+    /// # Ok(()) }
+    /// ```
+    pub async fn subscribe_keyspace(&self, patterns: impl Args) -> Result<Notifications> {
+        let mut keys = Command::empty();
+        keys.args(patterns);
+        if let Some(reason) = keys.failure() {
+            return Err(Error::usage(reason.to_owned()));
+        }
+        let prefix = format!("__keyspace@{}__:", self.config().database);
+        let patterns = keys.iter().map(|key| [prefix.as_bytes(), key].concat()).collect();
+        self.notifications(Kind::Pattern, patterns, 'K', &[]).await
+    }
+
+    /// These changes, to any key in the client's database.
+    ///
+    /// The server must have the flag `E` in `notify-keyspace-events`, and each change's class. If
+    /// not, this fails and says what to set. A server that refuses `CONFIG GET` is taken on trust.
+    pub async fn subscribe_keyevents(
+        &self,
+        changes: impl IntoIterator<Item = KeyChange>,
+    ) -> Result<Notifications> {
+        let changes: Vec<_> =
+            changes.into_iter().map(|it| KeyChange::from_name(it.name())).collect();
+        let channel = |change| format!("__keyevent@{}__:{change}", self.config().database).into();
+        self.notifications(Kind::Channel, changes.iter().map(channel).collect(), 'E', &changes)
+            .await
+    }
+
+    async fn notifications(
+        &self,
+        kind: Kind,
+        names: Vec<Vec<u8>>,
+        family: char,
+        changes: &[KeyChange],
+    ) -> Result<Notifications> {
+        if names.is_empty() {
+            return Err(Error::usage("name at least one pattern or change to be notified of"));
+        }
+        let nodes = self.unleased().nodes().await?;
+        let primaries = nodes.iter().filter(|node| node.is_primary());
+        try_join_all(primaries.map(|node| check_node(node, family, changes))).await?;
+        self.subscribe_to(kind, names).await.map(Notifications)
+    }
+}
+
+async fn check_node(node: &NodeClient, family: char, changes: &[KeyChange]) -> Result<()> {
+    let ask = node.command("CONFIG").arg("GET").arg(SETTING);
+    match ask.decode::<HashMap<String, String>>().await {
+        Ok(settings) => (settings.get(SETTING).map_or(Ok(()), |set| check(set, family, changes)))
+            .map_err(|error| error.at(node.address())),
+        Err(error) if matches!(error.kind(), ErrorKind::Server | ErrorKind::Decode) => Ok(()),
+        Err(error) => Err(error),
+    }
+}
+
+/// Whether a server with these `flags` sends `changes`, or any change if none is named.
+fn check(flags: &str, family: char, changes: &[KeyChange]) -> Result<()> {
+    let is_on = |flag| flags.contains(flag) || (flags.contains('A') && ALL.contains(flag));
+    let needed = [family].into_iter().chain(changes.iter().filter_map(KeyChange::class));
+    let mut missing = String::new();
+    for flag in needed.filter(|&flag| !is_on(flag)) {
+        if !missing.contains(flag) {
+            missing.push(flag);
+        }
+    }
+    if flags.chars().chain(missing.chars()).all(|flag| matches!(flag, 'K' | 'E')) {
+        missing.push('A');
+    }
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let message = format!(
+        "the server has these notifications turned off: `{SETTING}` is \"{flags}\", \
+         and \"{flags}{missing}\" would turn them on"
+    );
+    Err(Error::new(ErrorKind::Config, message))
+}
+
+impl Notifications {
+    /// The next event, or `None` once the client is closed. Cancelling this loses nothing.
+    #[expect(clippy::should_implement_trait, reason = "it is the asynchronous counterpart")]
+    pub fn next(&mut self) -> impl Future<Output = Option<Event<Notification>>> + Unpin {
+        StreamExt::next(self)
+    }
+
+    /// Whether the server has confirmed the subscription at this moment, or else why not.
+    pub fn status(&self) -> Result<()> {
+        self.0.status()
+    }
+
+    /// See [`SubscriptionHandle::set_buffer`](crate::SubscriptionHandle::set_buffer).
+    pub fn set_buffer(&self, bytes: usize) {
+        self.0.set_buffer(bytes);
+    }
+}
+
+impl Stream for Notifications {
+    type Item = Event<Notification>;
+
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        Poll::Ready(ready!(self.0.poll_next_unpin(cx)).map(|event| match event {
+            Event::Message(message) => Event::Message(Notification::new(message)),
+            Event::Gap(gap) => Event::Gap(gap),
+        }))
+    }
+}
+
+impl Notification {
+    fn new(message: Message) -> Self {
+        let channel = message.channel();
+        let after_prefix = channel.iter().position(|&byte| byte == b':').map_or(0, |at| at + 1);
+        let (name, key_at) = match message.kind() {
+            Kind::Pattern => (message.payload(), Some(after_prefix)),
+            _ => (&channel[after_prefix..], None),
+        };
+        Self { change: KeyChange::from_name(&String::from_utf8_lossy(name)), key_at, message }
+    }
+
+    /// The key.
+    pub fn key(&self) -> &[u8] {
+        self.key_at.map_or(self.message.payload(), |at| &self.message.channel()[at..])
+    }
+
+    /// The key as text, a number or anything else that a string reply converts to.
+    pub fn decode_key<T: FromReply>(&self) -> Result<T> {
+        respire_resp::decode_bulk(self.key()).map_err(|cause| {
+            Error::new(ErrorKind::Decode, "the key does not fit its type").caused_by(cause)
+        })
+    }
+
+    /// What happened to it.
+    pub fn change(&self) -> &KeyChange {
+        &self.change
+    }
+}
+
+impl fmt::Debug for Notification {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Notification")
+            .field("key", &String::from_utf8_lossy(self.key()))
+            .field("change", &self.change)
+            .finish()
+    }
+}
