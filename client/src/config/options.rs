@@ -8,10 +8,11 @@ use super::quantity::{
 use super::settings::{SentinelTls, label};
 use super::tls::Pem;
 use super::{Builder, ReadFrom, Tls, hosts, invalid};
-use crate::Result;
+use crate::{Error, Result};
 
 pub(super) const CHECKS_STAY_ON: &str = "certificate checks cannot be turned off; trust the \
     server's CA with `tls_ca_file`, and use `tls_server_name` if its certificate has another name";
+pub(super) const MALFORMED: &str = "unknown option; options are written `?name=value&name=value`";
 
 type Setter = fn(&mut Builder, &str) -> Result<()>;
 
@@ -194,20 +195,9 @@ struct Given {
 }
 
 impl Options {
-    /// Adds an option. Its name is quoted in an error unless it could be a password's tail.
+    /// Adds an option. An error quotes its name, if that is a plain word.
     pub(super) fn add(&mut self, name: &str, value: &str) -> Result<()> {
-        let Some((row, name)) = find(name) else {
-            let follows_secret = self.0.last().is_some_and(|last| last.is_secret());
-            let is_word = name.len() <= 40
-                && name.trim().chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
-            return Err(invalid(if follows_secret {
-                "unknown option after a password; in a URL, write a password's `&` as %26".into()
-            } else if is_word {
-                format!("unknown option `{}`{}", name.trim(), suggestion(name))
-            } else {
-                "unknown option; options are written `?name=value&name=value`".into()
-            }));
-        };
+        let (row, name) = find(name).ok_or_else(|| unknown(name.trim()))?;
         let value = if OPTIONS[row].0 == Secret { value } else { value.trim() };
         self.0.push(Given { row, name, value: value.to_owned() });
         Ok(())
@@ -239,12 +229,6 @@ impl Options {
     }
 }
 
-impl Given {
-    fn is_secret(&self) -> bool {
-        OPTIONS[self.row].0 == Secret
-    }
-}
-
 pub(super) fn is_known(name: &str) -> bool {
     find(name).is_some()
 }
@@ -264,13 +248,17 @@ fn find(name: &str) -> Option<(usize, &'static str)> {
     spellings().find(|(_, known)| known.bytes().filter(|&byte| byte != b'_').eq(name.bytes()))
 }
 
-fn suggestion(name: &str) -> String {
-    let name = fold(name);
-    spellings()
-        .map(|(_, known)| (strsim::osa_distance(&name, &fold(known)), known))
+fn unknown(name: &str) -> Error {
+    if name.len() > 40 || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c)) {
+        return invalid(MALFORMED);
+    }
+    let folded = fold(name);
+    let suggestion = spellings()
+        .map(|(_, known)| (strsim::osa_distance(&folded, &fold(known)), known))
         .min_by_key(|&(distance, _)| distance)
-        .filter(|&(distance, _)| distance <= 2 && distance < name.len() / 2)
-        .map_or_else(String::new, |(_, known)| format!("; did you mean `{known}`?"))
+        .filter(|&(distance, _)| distance <= 2 && distance < folded.len() / 2)
+        .map_or_else(String::new, |(_, known)| format!("; did you mean `{known}`?"));
+    invalid(format!("unknown option `{name}`{suggestion}"))
 }
 
 /// Makes `client_name`, `client-name` and `clientName` one word.

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use percent_encoding::percent_decode_str;
 
-use super::options::{self, CHECKS_STAY_ON, Options};
+use super::options::{self, CHECKS_STAY_ON, MALFORMED, Options};
 use super::{Builder, hosts, invalid};
 use crate::{Address, Result};
 
@@ -146,19 +146,28 @@ impl<'a> Parts<'a> {
     }
 }
 
-fn pairs(query: &str) -> impl Iterator<Item = (&str, &str)> {
+fn pairs(query: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
     let pairs = query.split('&').filter(|pair| !pair.trim().is_empty());
-    pairs.map(|pair| pair.split_once('=').unwrap_or((pair, "")))
+    pairs.map(|pair| pair.split_once('=').map_or((pair, None), |(name, value)| (name, Some(value))))
 }
 
 fn query(query: &str, options: &mut Options) -> Result<()> {
+    let mut follows_secret = false;
     for (name, value) in pairs(query) {
-        if options::is_secret(name) && value.contains('+') {
+        // Such a name may be part of a password, so it is not quoted.
+        if !options::is_known(name) && follows_secret {
+            return Err(invalid("unknown option after a password; write a password's `&` as %26"));
+        } else if !options::is_known(name) && value.is_none() {
+            return Err(invalid(MALFORMED));
+        }
+        let (value, is_secret) = (value.unwrap_or_default(), options::is_secret(name));
+        if is_secret && value.contains('+') {
             return Err(invalid(
                 "a `+` in a password option could be a plus or a space; write %2B or %20",
             ));
         }
         options.add(name, &decode(value, "an option")?)?;
+        follows_secret = is_secret;
     }
     Ok(())
 }

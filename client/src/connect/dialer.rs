@@ -126,7 +126,7 @@ impl Dial<'_> {
             (_, Some(resolver)) => resolver(host.to_owned(), port).await,
             (_, None) => tokio::net::lookup_host((host, port)).await.map(Iterator::collect),
         };
-        found.map_err(|cause| unreachable("cannot resolve the name").caused_by(cause))
+        found.map_err(|cause| no_connection("cannot resolve the name").caused_by(cause))
     }
 
     /// Tries the peers in order, without letting a silent one use up the whole timeout.
@@ -157,7 +157,7 @@ impl Dial<'_> {
                     }
                 }
                 Ok(None) => {
-                    return Err(failure.unwrap_or_else(|| unreachable("the name has no address")));
+                    return Err(failure.unwrap_or_else(|| no_connection("the name has no address")));
                 }
                 Err(_head_start_over) => {}
             }
@@ -197,7 +197,7 @@ impl Dial<'_> {
         goal: Goal<'_>,
         dialect: Dialect,
     ) -> Result<(Transport, ServerInfo), Failure> {
-        let refused = |cause| unreachable("cannot connect").caused_by(cause);
+        let refused = |cause| no_connection("cannot connect").caused_by(cause);
         self.reach(Stage::Connect);
         let mut stream = match (peer, self.tls()) {
             (Peer::Unix(path), _) => transport::unix(path).await.map_err(refused)?,
@@ -239,7 +239,7 @@ impl Dial<'_> {
     }
 }
 
-fn unreachable(message: &'static str) -> Error {
+fn no_connection(message: &'static str) -> Error {
     Error::new(ErrorKind::Connection, message)
 }
 

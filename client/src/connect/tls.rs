@@ -75,6 +75,7 @@ fn server_name(name: &str) -> Result<ServerName<'static>> {
 
 fn client_config(settings: &Tls) -> Result<ClientConfig> {
     // rustls panics when left to choose a provider in a binary that has two.
+    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds everywhere")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let builder = ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()
@@ -119,4 +120,16 @@ fn certificates(pem: &Pem) -> Result<Vec<CertificateDer<'static>>> {
 fn private_key(pem: &Pem) -> Result<PrivateKeyDer<'static>> {
     PrivateKeyDer::from_pem_slice(&pem.read()?)
         .map_err(|_| invalid(format!("expected an unencrypted PEM private key in {pem:?}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_process_wide_provider_is_neither_needed_nor_set() {
+        let ca = rcgen::generate_simple_self_signed(["ca".to_owned()]).unwrap();
+        Connector::new(&Tls::new().ca_pem(ca.cert.pem())).unwrap();
+        assert!(rustls::crypto::CryptoProvider::get_default().is_none());
+    }
 }
