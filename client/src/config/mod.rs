@@ -23,6 +23,8 @@ pub(crate) use tls::Pem;
 pub(crate) use tls::Tls;
 
 pub(crate) mod exports {
+    pub use respire_resp::{Limits, Protocol};
+
     pub use super::builder::Builder;
     pub use super::credentials::Credentials;
     pub use super::settings::ReadFrom;

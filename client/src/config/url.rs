@@ -27,7 +27,7 @@ enum Target {
 
 /// What follows the scheme: `userinfo@hosts/path?query#fragment`.
 struct Parts<'a> {
-    userinfo: Option<&'a str>,
+    userinfo: &'a str,
     hosts: &'a str,
     path: &'a str,
     query: &'a str,
@@ -54,11 +54,9 @@ pub(super) fn parse(url: &str) -> Result<Builder> {
     if is_tls {
         builder.config.tls = Some(Default::default());
     }
-    if let Some(text) = parts.userinfo {
-        // go-redis, whose spelling `master_name` is, gives these credentials to the Sentinels.
-        let is_for_sentinels = target == Target::Hosts && options.has("master_name");
-        builder.has_lone_word = userinfo(text, is_for_sentinels, &mut options)?;
-    }
+    // go-redis, whose spelling `master_name` is, gives these credentials to the Sentinels.
+    let is_for_sentinels = target == Target::Hosts && options.has("master_name");
+    let has_lone_word = userinfo(parts.userinfo, is_for_sentinels, &mut options)?;
     match (parts.fragment.trim(), target) {
         ("", _) => {}
         (fragment, _) if fragment.eq_ignore_ascii_case("insecure") => {
@@ -79,6 +77,7 @@ pub(super) fn parse(url: &str) -> Result<Builder> {
         hosts::add_seeds(&mut builder.config, &list.replace("%25", "%"))?;
     }
     options.apply(&mut builder)?;
+    builder.has_lone_word = has_lone_word;
     Ok(builder)
 }
 
@@ -127,10 +126,7 @@ impl<'a> Parts<'a> {
         let (text, fragment) = text.split_once('#').unwrap_or((text, ""));
         let (text, query) = text.split_once('?').unwrap_or((text, ""));
         let (authority, path) = text.split_at(text.find('/').unwrap_or(text.len()));
-        let (userinfo, hosts) = match authority.rsplit_once('@') {
-            Some((userinfo, hosts)) => (Some(userinfo), hosts),
-            None => (None, authority),
-        };
+        let (userinfo, hosts) = authority.rsplit_once('@').unwrap_or(("", authority));
 
         // A later `@` may be the real end of a password, unless it is plainly part of a value.
         let is_plain_path = target == Target::Socket && matches!(authority, "" | "." | "..");

@@ -184,7 +184,7 @@ impl Dial<'_> {
             Ok(better) => return Ok(better),
             Err(Failure { suspect: None, .. }) => {}
             Err(Failure { suspect: Some(_), .. }) => {
-                tracing::debug!(address = %self.address, "the server hangs up on the full handshake");
+                tracing::debug!(server.address = %self.address, "the server hangs up on the full handshake");
                 dialects.remember(self.address, dialect, Instant::now());
             }
         }

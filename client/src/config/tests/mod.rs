@@ -33,5 +33,6 @@ fn seeds(config: &Config) -> String {
 /// `user|password`, or nothing if no credentials would be sent.
 fn login(login: &Login) -> String {
     let credentials = login.credentials().now_or_never().unwrap().unwrap();
-    credentials.map_or_else(String::new, |c| format!("{}|{}", c.username().unwrap_or(""), c.secret()))
+    credentials
+        .map_or_else(String::new, |c| format!("{}|{}", c.username().unwrap_or(""), c.secret()))
 }

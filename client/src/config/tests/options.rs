@@ -102,7 +102,14 @@ fn go_redis_spellings() {
 
 #[test]
 fn options_as_people_type_them() {
-    for query in ["timeout=500ms", "TimeOut = 500 MS ", "timeout=0.5", "socketTimeout=.5&", "read-timeout=500%20ms", "timeout=500ms&read_timeout=9"] {
+    for query in [
+        "timeout=500ms",
+        "TimeOut = 500 MS ",
+        "timeout=0.5",
+        "socketTimeout=.5&",
+        "read-timeout=500%20ms",
+        "timeout=500ms&read_timeout=9",
+    ] {
         assert_eq!(config(&format!("h?{query}")).timeout, ms(500), "{query}");
     }
     assert_eq!(config("h?timeout=2M").timeout, ms(120_000));
@@ -145,7 +152,13 @@ fn wrong_options_are_refused() {
 
 #[test]
 fn certificate_checks_cannot_be_turned_off() {
-    for tail in ["#insecure", "/#Insecure", "?skip_verify=true", "?ssl_cert_reqs=none", "?ssl_check_hostname=False"] {
+    for tail in [
+        "#insecure",
+        "/#Insecure",
+        "?skip_verify=true",
+        "?ssl_cert_reqs=none",
+        "?ssl_check_hostname=False",
+    ] {
         assert_refused(Builder::new(format!("rediss://h{tail}")), "`tls_ca_file`");
     }
 }
@@ -153,7 +166,10 @@ fn certificate_checks_cannot_be_turned_off() {
 #[test]
 fn settings_follow_and_bound_each_other() {
     let config = Builder::new("h?pool_max_open=8").timeout(Duration::MAX).finish().unwrap();
-    assert_eq!([config.timeout, config.connect_timeout, config.pool_checkout_timeout], [TEN_YEARS; 3]);
+    assert_eq!(
+        [config.timeout, config.connect_timeout, config.pool_checkout_timeout],
+        [TEN_YEARS; 3]
+    );
     assert_eq!(config.pool_max_idle, 8);
     assert_eq!(super::config("h?pool_min_idle=100").pool_max_idle, 100);
 }

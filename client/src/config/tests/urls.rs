@@ -82,9 +82,8 @@ fn databases() {
 #[test]
 fn sentinels_have_their_own_credentials() {
     let ours = config("redis+sentinel://u:data@s1,s2:5000/My%20Name/2?sentinel_password=watch");
-    let go_redis = config(
-        "redis://:watch@s1/2?master_name=My%20Name&addr=s2:5000&username=u&password=data",
-    );
+    let go_redis =
+        config("redis://:watch@s1/2?master_name=My%20Name&addr=s2:5000&username=u&password=data");
     for config in [ours, go_redis] {
         let sentinel = config.sentinel.as_ref().unwrap();
         assert_eq!(seeds(&config), "s1:26379 s2:5000");
@@ -103,12 +102,19 @@ fn sentinels_have_their_own_tls() {
         ("sentinel://s/m?sentinel_tls=true&sentinel_tls_ca_file=ca", false, true),
     ] {
         let config = config(url);
-        assert_eq!((config.tls.is_some(), config.sentinel_tls().is_some()), (data, sentinel), "{url}");
+        assert_eq!(
+            (config.tls.is_some(), config.sentinel_tls().is_some()),
+            (data, sentinel),
+            "{url}"
+        );
     }
     let config = config("rediss+sentinel://s/m?tls_ca_file=ca&sentinel_tls_server_name=watch");
     let (data, sentinel) = (config.tls.as_ref().unwrap(), config.sentinel_tls().unwrap());
     assert!(sentinel.ca.is_some());
-    assert_eq!((data.server_name.as_deref(), sentinel.server_name.as_deref()), (None, Some("watch")));
+    assert_eq!(
+        (data.server_name.as_deref(), sentinel.server_name.as_deref()),
+        (None, Some("watch"))
+    );
 }
 
 #[test]

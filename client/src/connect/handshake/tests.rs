@@ -43,7 +43,9 @@ fn server(replies: &[(&str, &str)]) -> impl Fn(&str) -> String {
 }
 
 fn hello(flavor: &str, mode: &str, role: &str) -> String {
-    format!("%4\r\n+server\r\n+{flavor}\r\n+version\r\n+8.1.2\r\n+mode\r\n+{mode}\r\n+role\r\n+{role}\r\n")
+    format!(
+        "%4\r\n+server\r\n+{flavor}\r\n+version\r\n+8.1.2\r\n+mode\r\n+{mode}\r\n+role\r\n+{role}\r\n"
+    )
 }
 
 fn failure(url: &str, replies: &[(&str, &str)]) -> Error {
@@ -69,7 +71,12 @@ fn a_second_round_depends_on_the_server() {
         ("h", Replica, ["valkey", "standalone", "replica"], "HELLO 3"),
         ("h", Primary, ["valkey", "cluster", "master"], "HELLO 3"),
         ("h", Primary, ["valkey", "standalone", "master"], "HELLO 3; CLIENT CAPA redirect"),
-        ("h", Primary, ["valkey", "standalone", "replica"], "HELLO 3; CLIENT CAPA redirect, READONLY"),
+        (
+            "h",
+            Primary,
+            ["valkey", "standalone", "replica"],
+            "HELLO 3; CLIENT CAPA redirect, READONLY",
+        ),
         ("sentinel://h/m/2", Primary, ["valkey", "standalone", "master"], "HELLO 3, SELECT 2"),
         ("sentinel://h/m/2", Sentinel, ["valkey", "sentinel", ""], "HELLO 3"),
     ] {
