@@ -32,7 +32,7 @@ pub use batch::{Batch, Calls, Handle, Pipeline, Replies};
 pub use bytes::Bytes;
 pub use call::{Call, Raw};
 pub use client::Client;
-pub use commands::Applied;
+pub use commands::{Applied, Script, StreamId};
 pub use config::exports::*;
 pub use connect::exports::*;
 pub use error::{Error, ErrorKind, Result};
