@@ -21,7 +21,6 @@ pub(crate) enum Frame {
 }
 
 impl FromReply for Frame {
-    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         let other = match reply.token() {
             Token::Push(0) => return Ok(Self::Unrelated),
@@ -54,6 +53,7 @@ impl FromReply for Frame {
 
 /// A read buffer, and the frames that the last read completed.
 pub(crate) struct FrameReader {
+    limits: Limits,
     scanner: Scanner,
     buffer: Vec<u8>,
     filled: usize,
@@ -63,7 +63,7 @@ pub(crate) struct FrameReader {
 impl FrameReader {
     pub(crate) fn new(limits: Limits) -> Self {
         let buffer = vec![0; READ_SIZE];
-        Self { scanner: Scanner::new(limits), buffer, filled: 0, frames: Vec::new() }
+        Self { limits, scanner: Scanner::new(limits), buffer, filled: 0, frames: Vec::new() }
     }
 
     /// Where to read to. It grows with what has arrived, not with what a header promises.
@@ -79,7 +79,11 @@ impl FrameReader {
         let malformed = |error| Error::from_cause(ErrorKind::Protocol, error);
         self.filled += read;
         let mut rest = &self.buffer[..self.filled];
-        while let Some(extent) = self.scanner.scan(rest).map_err(malformed)? {
+        loop {
+            if self.scanner.needed() == 0 {
+                rest = take_messages(rest, self.limits, &mut self.frames);
+            }
+            let Some(extent) = self.scanner.scan(rest).map_err(malformed)? else { break };
             let frame;
             (frame, rest) = rest.split_at(extent.len);
             if extent.plain {
@@ -103,7 +107,39 @@ impl FrameReader {
     }
 }
 
-#[inline]
+/// Reads whole messages, as servers spell them, in one pass. Gives what is left for the general path.
+fn take_messages<'a>(mut input: &'a [u8], limits: Limits, frames: &mut Vec<Frame>) -> &'a [u8] {
+    let scanner = &mut Scanner::new(limits);
+    while let [b'>' | b'*', header @ ..] = input {
+        let (kind, mut rest) = if let Some(rest) = header.strip_prefix(b"3\r\n$7\r\nmessage\r\n") {
+            (Kind::Channel, rest)
+        } else if let Some(rest) = header.strip_prefix(b"4\r\n$8\r\npmessage\r\n") {
+            (Kind::Pattern, rest)
+        } else if let Some(rest) = header.strip_prefix(b"3\r\n$8\r\nsmessage\r\n") {
+            (Kind::Shard, rest)
+        } else {
+            break;
+        };
+        let pattern =
+            if kind == Kind::Pattern { take_bulk(scanner, &mut rest) } else { Some(&[][..]) };
+        let Some(pattern) = pattern else { break };
+        let Some(channel) = take_bulk(scanner, &mut rest) else { break };
+        let Some(payload) = take_bulk(scanner, &mut rest) else { break };
+        let Some(message) = Message::new(kind, pattern, channel, payload) else { break };
+        frames.push(Frame::Message(message));
+        input = rest;
+    }
+    input
+}
+
+#[inline(always)]
+fn take_bulk<'a>(scanner: &mut Scanner, input: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let [b'$', b'0'..=b'9', ..] = input else { return None };
+    let len = scanner.scan(input).ok()??.len;
+    let bulk = input.split_off(..len)?;
+    bulk.get(bulk.iter().position(|&byte| byte == b'\n')? + 1..len - 2)
+}
+
 fn decode(frame: &[u8]) -> Result<Frame, Error> {
     respire_resp::decode(frame).or_else(|error| match error.server_error() {
         Some(text) => {
@@ -121,7 +157,11 @@ mod tests {
     use super::*;
 
     fn read(input: &[u8], piece: usize) -> Result<FrameReader, Error> {
-        let mut reader = FrameReader::new(Limits::default());
+        read_within(usize::MAX, input, piece)
+    }
+
+    fn read_within(max_bulk: usize, input: &[u8], piece: usize) -> Result<FrameReader, Error> {
+        let mut reader = FrameReader::new(Limits::default().max_bulk(max_bulk));
         let mut rest = input;
         while !rest.is_empty() {
             let space = reader.space();
@@ -159,6 +199,16 @@ mod tests {
         let reader = read(input.as_bytes(), usize::MAX).unwrap();
         assert!(matches!(&reader.frames[..], [Frame::Message(m)] if m.payload().len() == 3 << 20));
         assert!(reader.buffer.capacity() <= 2 * READ_SIZE);
+    }
+
+    #[test]
+    fn keeps_to_the_limit_on_a_payload_however_it_is_cut() {
+        for (len, fits) in [(100, true), (101, false)] {
+            let input = format!(">3\r\n$7\r\nmessage\r\n$1\r\na\r\n${len}\r\n{:len$}\r\n", "");
+            for piece in [1, usize::MAX] {
+                assert_eq!(read_within(100, input.as_bytes(), piece).is_ok(), fits);
+            }
+        }
     }
 
     #[test]

@@ -29,7 +29,7 @@ enum Storage {
 
 impl Message {
     /// Gives `None` if the names pass 4 GiB.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(kind: Kind, pattern: &[u8], channel: &[u8], payload: &[u8]) -> Option<Self> {
         let names = pattern.len() + channel.len();
         let payload_at = u32::try_from(names).ok()?;
