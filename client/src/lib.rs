@@ -23,6 +23,8 @@ mod node;
 mod nodes;
 mod request;
 mod scan;
+#[cfg(feature = "serde")]
+mod serialize;
 mod spec;
 mod subscribe;
 mod topology;
@@ -32,7 +34,7 @@ pub use batch::{Batch, Calls, Handle, Pipeline, Replies};
 pub use bytes::Bytes;
 pub use call::{Call, Raw};
 pub use client::Client;
-pub use commands::{Applied, Script, StreamId};
+pub use commands::{Applied, Script, StreamId, Ttl};
 pub use config::exports::*;
 pub use connect::exports::*;
 pub use error::{Error, ErrorKind, Result};
@@ -42,6 +44,8 @@ pub use nodes::NodeClient;
 pub use respire_resp as resp;
 pub use respire_resp::{Arg, Args, Command, DecodeError, FromReply, Pairs, Reply, Value};
 pub use scan::Scan;
+#[cfg(feature = "serde")]
+pub use serialize::{Fields, Json, JsonReply};
 pub use spec::{Since, Spec};
 pub use subscribe::exports::*;
 pub use topology::key_slot;

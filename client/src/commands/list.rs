@@ -8,6 +8,22 @@ pub(crate) trait NonEmpty {
     fn pair_list(&mut self, pairs: impl Pairs) -> &mut Self;
     /// The number of items, then the items.
     fn counted_list(&mut self, items: impl Args) -> &mut Self;
+    /// The number of pairs, then the pairs.
+    fn counted_pair_list(&mut self, pairs: impl Pairs) -> &mut Self;
+}
+
+/// For a call that answers an empty list itself.
+pub(crate) trait Counted {
+    /// The number of items, which may be zero, then the items.
+    fn counted(&mut self, items: impl Args) -> &mut Self;
+}
+
+impl Counted for Command {
+    fn counted(&mut self, items: impl Args) -> &mut Self {
+        let before = self.len();
+        let count = self.args(items).len() - before;
+        self.insert(before, count)
+    }
 }
 
 impl NonEmpty for Command {
@@ -22,8 +38,13 @@ impl NonEmpty for Command {
     }
 
     fn counted_list(&mut self, items: impl Args) -> &mut Self {
+        let with_count = self.len() + 1;
+        require_growth(self.counted(items), with_count)
+    }
+
+    fn counted_pair_list(&mut self, pairs: impl Pairs) -> &mut Self {
         let before = self.len();
-        let count = self.list(items).len() - before;
+        let count = (self.pair_list(pairs).len() - before) / 2;
         self.insert(before, count)
     }
 }

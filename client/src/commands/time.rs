@@ -16,6 +16,9 @@ pub(crate) struct BlockSeconds(pub(crate) Duration);
 /// A time to block, in milliseconds. `Duration::MAX` waits for ever.
 pub(crate) struct BlockMillis(pub(crate) Duration);
 
+/// A limit on a wait that has no "for ever", in milliseconds. Servers keep it in a C `int`.
+pub(crate) struct WaitMillis(pub(crate) Duration);
+
 fn millis(time: Duration) -> u128 {
     time.as_nanos().div_ceil(1_000_000)
 }
@@ -55,5 +58,11 @@ impl Arg for BlockSeconds {
 impl Arg for BlockMillis {
     fn write_arg(&self, command: &mut Command) {
         command.arg(block_millis(self.0));
+    }
+}
+
+impl Arg for WaitMillis {
+    fn write_arg(&self, command: &mut Command) {
+        command.arg(millis(self.0).clamp(1, i32::MAX as u128));
     }
 }

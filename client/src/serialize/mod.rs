@@ -1,0 +1,14 @@
+//! Users' serde types: as JSON in one value, or as the fields of a hash or a stream entry.
+
+mod error;
+mod fields;
+mod json;
+mod json_reply;
+mod read_fields;
+mod read_text;
+mod write_fields;
+mod write_text;
+
+pub use self::fields::Fields;
+pub use self::json::Json;
+pub use self::json_reply::JsonReply;

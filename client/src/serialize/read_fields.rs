@@ -1,0 +1,143 @@
+//! Field names and their texts, as a struct or a map.
+
+use respire_resp::{DecodeError, Reply};
+use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, Error, MapAccess, Visitor};
+
+use super::error::{Culprit, ReadError};
+use super::read_text::{Guess, Text};
+
+/// After this many flattened fields were found not to be text, the rest are taken to be like
+/// them, which keeps the time linear for a large flattened map.
+const MOST_PASSES: usize = 64;
+
+pub(super) struct Field<'de> {
+    name: &'de [u8],
+    value: Text<'de>,
+}
+
+pub(super) fn list<'de>(reply: Reply<'_, 'de>) -> Result<Vec<Field<'de>>, DecodeError> {
+    let mut items = reply.items()?;
+    let mut fields = Vec::new();
+    while let Some(name) = items.next_reply()? {
+        let name = name.bytes()?;
+        let value = items.next_reply()?.ok_or_else(|| DecodeError::new("expected a value"));
+        let bytes = value.and_then(|value| value.bytes()).map_err(|error| error.in_field(name))?;
+        fields.push(Field { name, value: Text { bytes, guess: Guess::UnlessBuffered } });
+    }
+    Ok(fields)
+}
+
+/// serde buffers flattened fields before it knows their types, and "7" may be a string or a
+/// number. So they go in as text, and one that is refused as text is parsed on the next pass.
+pub(super) fn read<T: DeserializeOwned>(mut fields: Vec<Field<'_>>) -> Result<T, DecodeError> {
+    let mut parsed = Vec::new();
+    loop {
+        match T::deserialize(Record(&fields)) {
+            Ok(value) => return Ok(value),
+            Err(error) => parse_culprit(error, &mut fields, &mut parsed)?,
+        }
+    }
+}
+
+/// Marks the field at fault to be parsed or, if that cannot help, gives the error with its name.
+#[cold]
+fn parse_culprit<'de>(
+    ReadError { cause, culprit }: ReadError,
+    fields: &mut [Field<'de>],
+    parsed: &mut Vec<&'de [u8]>,
+) -> Result<(), DecodeError> {
+    let field = match (culprit, parsed.last()) {
+        (Culprit::Text(address), _) => {
+            fields.iter_mut().find(|field| field.value.bytes.as_ptr().addr() == address)
+        }
+        (Culprit::Parsed, Some(name)) if parsed.len() < MOST_PASSES => {
+            return Err(cause.in_field(name));
+        }
+        _ => None,
+    };
+    let Some(field) = field else { return Err(cause) };
+    if field.value.guess == Guess::Always || !field.value.is_json() {
+        return Err(cause.in_field(field.name));
+    }
+    field.value.guess = Guess::Always;
+    parsed.push(field.name);
+    if parsed.len() == MOST_PASSES {
+        fields.iter_mut().for_each(|field| field.value.guess = Guess::Always);
+    }
+    Ok(())
+}
+
+struct Record<'f, 'de>(&'f [Field<'de>]);
+
+impl<'de> Deserializer<'de> for Record<'_, 'de> {
+    type Error = ReadError;
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit
+        unit_struct seq tuple tuple_struct map enum identifier ignored_any
+    }
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
+        visitor.visit_map(Entries { fields: self.0, may_buffer: true })
+    }
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        _: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, ReadError> {
+        visitor.visit_map(Entries { fields: self.0, may_buffer: false })
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
+        visitor.visit_some(self)
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        visitor: V,
+    ) -> Result<V::Value, ReadError> {
+        visitor.visit_newtype_struct(self)
+    }
+}
+
+struct Entries<'f, 'de> {
+    fields: &'f [Field<'de>],
+    /// A struct with flattened fields asks for a map, so a plain struct buffers none.
+    may_buffer: bool,
+}
+
+impl<'de> MapAccess<'de> for Entries<'_, 'de> {
+    type Error = ReadError;
+
+    fn next_key_seed<K: DeserializeSeed<'de>>(
+        &mut self,
+        seed: K,
+    ) -> Result<Option<K::Value>, ReadError> {
+        let Some(field) = self.fields.first() else { return Ok(None) };
+        field.read(seed, Text { bytes: field.name, guess: Guess::Never }).map(Some)
+    }
+
+    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, ReadError> {
+        let field =
+            self.fields.split_off_first().ok_or_else(|| ReadError::custom("no field is left"))?;
+        let guess = if self.may_buffer { field.value.guess } else { Guess::Always };
+        field.read(seed, Text { guess, ..field.value })
+    }
+
+    fn size_hint(&self) -> Option<usize> {
+        Some(self.fields.len())
+    }
+}
+
+impl<'de> Field<'de> {
+    fn read<S: DeserializeSeed<'de>>(
+        &self,
+        seed: S,
+        text: Text<'de>,
+    ) -> Result<S::Value, ReadError> {
+        seed.deserialize(text).map_err(|error| error.cause.in_field(self.name).into())
+    }
+}
