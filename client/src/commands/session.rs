@@ -3,11 +3,11 @@
 
 use crate::spec::{Session, Since, Spec};
 
-const fn changes(name: &'static str, instead: &'static str) -> Spec {
+pub(super) const fn changes(name: &'static str, instead: &'static str) -> Spec {
     Spec::write(name).session(Session::Changes(instead))
 }
 
-const fn breaks(name: &'static str, instead: &'static str) -> Spec {
+pub(super) const fn breaks(name: &'static str, instead: &'static str) -> Spec {
     Spec::write(name).session(Session::Breaks(instead))
 }
 
