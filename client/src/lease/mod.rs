@@ -10,7 +10,7 @@ pub(crate) use self::tenancy::Tenancy;
 pub use self::watch::Tx;
 use crate::client::Scope;
 use crate::dispatch::{Attempts, Fate};
-use crate::{Client, Result};
+use crate::{Client, Error, ErrorKind, Result};
 
 /// A connection of one's own, with every method of [`Client`].
 ///
@@ -47,6 +47,15 @@ impl Client {
             }
         }
         Ok(Lease(self.scoped(Scope::Lease(tenancy))))
+    }
+}
+
+impl Lease {
+    /// Closes this connection, in place of giving it back. The client stays open.
+    pub fn close(self) {
+        if let Some(bound) = self.0.scope.lease().and_then(Tenancy::bound) {
+            bound.pooled.link.abort(Error::new(ErrorKind::Closed, "the lease was closed"));
+        }
     }
 }
 

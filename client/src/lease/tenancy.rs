@@ -37,6 +37,8 @@ pub(super) struct Watch {
     pub(super) conflict: bool,
     /// Something may have been written.
     pub(super) wrote: bool,
+    /// The transaction has begun and is not known to have failed. Its caller may have dropped it.
+    pub(super) committing: bool,
     /// The link was lost, or the server refused for a passing reason.
     pub(super) set_back: bool,
     pub(super) over: bool,
@@ -123,7 +125,10 @@ impl Tenancy {
     pub(crate) async fn before_transaction(&self) -> Result<Turn<'_>> {
         self.bound().map_or(Ok(()), |bound| bound.multi.clone())?;
         let mut second = false;
-        self.update(|watch| second = std::mem::replace(&mut watch.spent, true));
+        self.update(|watch| {
+            second = std::mem::replace(&mut watch.spent, true);
+            watch.committing |= !second;
+        });
         if second {
             let message = "a `watch` guards one transaction, and this would be a second, unguarded";
             return Err(Error::usage(message));
@@ -139,6 +144,7 @@ impl Tenancy {
         self.update(|watch| {
             watch.wrote |= error.may_have_run();
             watch.set_back |= fate == Fate::NotRun;
+            watch.committing &= fate != Fate::NotRun;
             watch.conflict |= error.kind() == ErrorKind::Conflict;
             watch.cleared |= error.kind() == ErrorKind::Conflict;
         });

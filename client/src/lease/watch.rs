@@ -127,7 +127,7 @@ impl<'a> Rounds<'a> {
         }
         self.release();
         if !watch.conflict {
-            let harmless = failed && watch.set_back && !watch.wrote;
+            let harmless = failed && watch.set_back && !watch.wrote && !watch.committing;
             return Ok(harmless && self.ride_out(Instant::now()).await);
         }
         self.outage = None;

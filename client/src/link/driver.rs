@@ -68,16 +68,19 @@ impl Driver {
     /// Does all that can be done now. Returns whether the link has finished its work.
     fn turn(&mut self, cx: &mut Context<'_>) -> Result<bool> {
         let now = Instant::now();
-        let was_quiet = self.ledger.is_empty() && now > self.last_turn + QUIET;
+        let was_quiet = self.holds == 0 && self.ledger.is_empty() && now > self.last_turn + QUIET;
         self.last_turn = now;
         self.read(cx, now)?;
-        let rang = now >= self.alarm;
+        // The runtime looks at sockets before it fires timers. Going by the clock alone would,
+        // after a thread was held up, fail requests whose replies lie waiting.
+        let rang = now >= self.alarm && self.poll_timer(cx);
         if rang {
             self.tick(now);
         }
 
         let mut queue = self.link.queue.lock();
         self.ledger.settle(&mut queue, &mut self.wakers);
+        queue.unpark(now, |queue| self.link.has_room(queue));
         // Callers that were just woken are about to send more, and one write is much cheaper
         // than many. A lone caller has collected its reply before it sends, so it never waits.
         let expect_more = queue.uncollected > 0 && self.holds < MOST_HOLDS;
@@ -87,30 +90,29 @@ impl Driver {
             queue.driver.get_or_insert_with(|| cx.waker().clone());
         }
         let closed = queue.closed.is_some();
-        let room_made = queue.room_wanted && self.link.has_room(&queue);
-        queue.room_wanted &= !room_made;
+        let crowded = queue.has_parked();
         drop(queue);
 
         self.wakers.drain(..).for_each(Waker::wake);
-        if room_made {
-            self.link.room.notify_waiters();
-        }
+        self.holds = if hold { self.holds + 1 } else { 0 };
         if !hold {
-            self.holds = 0;
+            let backlog = self.ledger.backlog();
             self.write(cx, now)?;
+            if crowded && self.ledger.backlog() < backlog {
+                cx.waker().wake_by_ref();
+            }
         } else if was_quiet {
             // Yielding lets the runtime look at the socket first: a request that is known not to
             // have been sent can always be sent again.
             let _ = pin!(tokio::task::yield_now()).poll(cx);
         } else {
-            self.holds += 1;
             cx.waker().wake_by_ref();
         }
         if self.ledger.has_deliveries() {
             cx.waker().wake_by_ref();
         }
         self.set_alarm(cx, now, rang);
-        Ok(closed && !hold && !self.ledger.is_wanted())
+        Ok(closed && !hold && !crowded && !self.ledger.is_wanted())
     }
 
     fn read(&mut self, cx: &mut Context<'_>, now: Instant) -> Result<()> {
@@ -185,7 +187,10 @@ impl Driver {
             let message = format!("the connection made no progress for {:?}", self.timeout);
             let error = Error::new(ErrorKind::Connection, message);
             self.link.drain(error.clone());
-            self.ledger.admit(&mut self.link.queue.lock(), now);
+            let mut queue = self.link.queue.lock();
+            queue.unpark(now, |_| true);
+            self.ledger.admit(&mut queue, now);
+            drop(queue);
             self.ledger.fail_impatient(&error);
         }
         if self.ledger.is_empty() && self.ledger.last_progress() + self.heartbeat <= now {
@@ -226,10 +231,14 @@ impl Driver {
         }
         self.alarm = due;
         self.timer.as_mut().reset(due.into());
-        if pin!(tokio::task::unconstrained(self.timer.as_mut())).poll(cx).is_ready() {
+        if self.poll_timer(cx) {
             self.alarm = now;
             cx.waker().wake_by_ref();
         }
+    }
+
+    fn poll_timer(&mut self, cx: &mut Context<'_>) -> bool {
+        pin!(tokio::task::unconstrained(self.timer.as_mut())).poll(cx).is_ready()
     }
 
     /// Closes the socket and fails all that the link owes.
@@ -238,6 +247,7 @@ impl Driver {
         let aborted = self.link.stream.lock().take().is_none();
         let mut queue = self.link.queue.lock();
         let error = queue.closed.clone().filter(|_| aborted).unwrap_or(error);
+        queue.unpark(self.last_turn, |_| true);
         self.ledger.admit(&mut queue, self.last_turn);
         self.ledger.fail_all(&error);
         self.ledger.settle(&mut queue, &mut self.wakers);

@@ -67,6 +67,10 @@ impl Ledger {
         self.writing < self.spans.len()
     }
 
+    pub(super) fn backlog(&self) -> usize {
+        self.outbox.len()
+    }
+
     pub(super) fn has_deliveries(&self) -> bool {
         !self.deliveries.is_empty()
     }
@@ -232,7 +236,10 @@ impl Ledger {
     /// Only the oldest request can be to blame for a bad reply; the rest just lose their link.
     pub(super) fn fail_all(&mut self, error: &Error) {
         let bystander = match error.kind() {
-            ErrorKind::Protocol => error.clone().with_kind(ErrorKind::Connection),
+            ErrorKind::Protocol => {
+                let error = error.clone().with_kind(ErrorKind::Connection);
+                error.context("the connection was closed because of another call")
+            }
             _ => error.clone(),
         };
         for index in 0..self.spans.len() {

@@ -14,12 +14,11 @@ mod ticket;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::task::Waker;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
 use respire_resp::Command;
-use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use self::driver::Driver;
@@ -33,6 +32,8 @@ use crate::{Address, Error, ServerInfo};
 
 /// The number of entries for which an idle link keeps room.
 const SMALL: usize = 64;
+/// Preparing this many commands takes long enough to count as work, and not as waiting.
+const LARGE_BATCH: usize = 10_000;
 
 /// How a request ended.
 pub(crate) enum Outcome {
@@ -74,9 +75,7 @@ pub(crate) struct Link {
     stream: Mutex<Option<Transport>>,
     max_in_flight: usize,
     max_queued_bytes: usize,
-    /// Callers wait for room in order, and only the first of them listens to `room`.
-    turnstile: tokio::sync::Mutex<()>,
-    room: Notify,
+    timeout: Duration,
     /// Fires when the link should be replaced, whether or not it still works.
     pub(crate) retired: CancellationToken,
     /// Fires once the socket is closed.
@@ -101,8 +100,7 @@ impl Link {
             stream: Mutex::new(Some(connection.stream)),
             max_in_flight: config.max_in_flight,
             max_queued_bytes: config.max_queued_bytes,
-            turnstile: tokio::sync::Mutex::new(()),
-            room: Notify::new(),
+            timeout: config.timeout,
             retired: CancellationToken::new(),
             ended: CancellationToken::new(),
             address: address.clone(),
@@ -125,7 +123,7 @@ impl Link {
     ) -> Option<Ticket> {
         let waker = waker.clone();
         let mut queue = self.queue.lock();
-        if queue.closed.is_some() || queue.room_wanted || !self.has_room(&queue) {
+        if queue.closed.is_some() || queue.has_parked() || !self.has_room(&queue) {
             return None;
         }
         let slot = queue.submit(|outbox| outbox.push(command), 1, now, deadline, waker);
@@ -139,46 +137,39 @@ impl Link {
     pub(crate) async fn exchange(
         self: &Arc<Self>,
         commands: &[&Command],
-        deadline: Deadline,
+        mut deadline: Deadline,
     ) -> Outcome {
         let typical = commands.last().map_or(0, |command| command.encoded_len().min(128));
         let mut batch = Outbox::with_capacity((typical + 8) * commands.len());
         commands.iter().for_each(|command| batch.push(command));
-        let mut turn = None;
-        loop {
-            let room = self.room.notified();
-            let submitted = {
-                let mut queue = self.queue.lock();
-                if let Some(error) = &queue.closed {
-                    return Outcome::unsent(Cause::Lost(error.clone()));
-                }
-                if self.has_room(&queue) {
-                    let write = |outbox: &mut Outbox| outbox.append(std::mem::take(&mut batch));
-                    let waker = Waker::noop().clone();
-                    let slot = queue.submit(write, commands.len(), Instant::now(), deadline, waker);
-                    wake_driver(queue);
-                    Some(slot)
-                } else {
-                    // The driver may have written since it last told the queue.
-                    queue.room_wanted = true;
-                    wake_driver(queue);
-                    None
-                }
-            };
-            if let Some(slot) = submitted {
-                drop(turn);
-                return Ticket::new(self.clone(), slot).await;
+        let now = Instant::now();
+        if commands.len() >= LARGE_BATCH && !deadline.hard {
+            deadline.at = deadline.at.max(now + self.timeout);
+        }
+        let (mut ticket, parked) = {
+            let mut queue = self.queue.lock();
+            if let Some(error) = &queue.closed {
+                return Outcome::unsent(Cause::Lost(error.clone()));
             }
-            let wait = async {
-                match turn {
-                    None => turn = Some(self.turnstile.lock().await),
-                    Some(_) => room.await,
-                }
+            let parked = queue.has_parked() || !self.has_room(&queue);
+            let slot = if parked {
+                queue.park(batch, commands.len(), deadline)
+            } else {
+                let write = |outbox: &mut Outbox| outbox.append(batch);
+                queue.submit(write, commands.len(), now, deadline, Waker::noop().clone())
             };
-            if tokio::time::timeout_at(deadline.at.into(), wait).await.is_err() {
-                return Outcome::unsent(Cause::Expired);
+            wake_driver(queue);
+            (Ticket::new(self.clone(), slot), parked)
+        };
+        // The driver watches a deadline only from the time that it admits the request.
+        if parked {
+            match tokio::time::timeout_at(deadline.at.into(), &mut ticket).await {
+                Ok(outcome) => return outcome,
+                Err(_) if ticket.withdraw() => return Outcome::unsent(Cause::Expired),
+                Err(_) => {}
             }
         }
+        ticket.await
     }
 
     #[inline]
@@ -202,7 +193,6 @@ impl Link {
         let mut queue = self.queue.lock();
         queue.closed.get_or_insert(reason);
         wake_driver(queue);
-        self.room.notify_waiters();
         self.retired.cancel();
     }
 

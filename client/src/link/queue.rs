@@ -1,5 +1,6 @@
 //! The state that callers and the driver share, under one short lock.
 
+use std::collections::BTreeMap;
 use std::mem;
 use std::task::{Poll, Waker};
 use std::time::Instant;
@@ -10,6 +11,9 @@ use super::outbox::Outbox;
 use super::{Outcome, SMALL};
 use crate::Error;
 use crate::deadline::Deadline;
+
+/// A request in the lobby is numbered from here, so that no delivery is taken for its own.
+const LOBBY_NUMBERS: u64 = 1 << 63;
 
 /// One request as the driver sees it: a stretch of output, and the replies that it is owed.
 pub(super) struct Span {
@@ -27,6 +31,14 @@ pub(super) struct Delivery {
     pub(super) slot: usize,
     pub(super) sequence: u64,
     pub(super) outcome: Outcome,
+}
+
+/// A request that waits for room.
+struct Parked {
+    slot: usize,
+    batch: Outbox,
+    replies: usize,
+    deadline: Deadline,
 }
 
 struct Slot {
@@ -55,7 +67,9 @@ pub(super) struct Queue {
     pub(super) uncollected: usize,
     /// Set while the driver sleeps.
     pub(super) driver: Option<Waker>,
-    pub(super) room_wanted: bool,
+    /// The driver admits these itself, so none is overtaken or waits on another caller's task.
+    lobby: BTreeMap<u64, Parked>,
+    parked: u64,
     /// Why no more requests are taken.
     pub(super) closed: Option<Error>,
 }
@@ -81,14 +95,57 @@ impl Queue {
         deadline: Deadline,
         waker: Waker,
     ) -> usize {
+        let slot =
+            self.slots.insert(Slot { sequence: self.submitted, state: SlotState::Waiting(waker) });
+        self.append(slot, write, replies, queued, deadline);
+        slot
+    }
+
+    #[inline]
+    fn append(
+        &mut self,
+        slot: usize,
+        write: impl FnOnce(&mut Outbox),
+        replies: usize,
+        queued: Instant,
+        deadline: Deadline,
+    ) {
         let before = self.outbox.len();
         write(&mut self.outbox);
         let len = self.outbox.len() - before;
-        let slot =
-            self.slots.insert(Slot { sequence: self.submitted, state: SlotState::Waiting(waker) });
         self.submitted += 1;
         self.spans.push(Span { slot, len, replies, queued, deadline, wanted: true });
+    }
+
+    /// Puts a request in line for room, and returns the slot for its outcome.
+    pub(super) fn park(&mut self, batch: Outbox, replies: usize, deadline: Deadline) -> usize {
+        let sequence = LOBBY_NUMBERS + self.parked;
+        self.parked += 1;
+        let state = SlotState::Waiting(Waker::noop().clone());
+        let slot = self.slots.insert(Slot { sequence, state });
+        self.lobby.insert(sequence, Parked { slot, batch, replies, deadline });
         slot
+    }
+
+    #[inline]
+    pub(super) fn has_parked(&self) -> bool {
+        !self.lobby.is_empty()
+    }
+
+    pub(super) fn is_parked(&self, slot: usize) -> bool {
+        self.slots[slot].sequence >= LOBBY_NUMBERS
+    }
+
+    /// Queues the requests that have waited longest, for as long as there is room.
+    #[inline]
+    pub(super) fn unpark(&mut self, now: Instant, has_room: impl Fn(&Self) -> bool) {
+        while self.has_parked()
+            && has_room(self)
+            && let Some((_, Parked { slot, batch, replies, deadline })) = self.lobby.pop_first()
+        {
+            self.slots[slot].sequence = self.submitted;
+            self.append(slot, |outbox| outbox.append(batch), replies, now, deadline);
+        }
     }
 
     /// Takes the outcome and frees the slot, or notes whom to wake.
@@ -107,7 +164,9 @@ impl Queue {
         let Slot { sequence, state } = self.slots.remove(slot);
         match state {
             SlotState::Waiting(_) => {
-                self.cancelled.push(sequence);
+                if self.lobby.remove(&sequence).is_none() {
+                    self.cancelled.push(sequence);
+                }
                 None
             }
             SlotState::Done(outcome) => {

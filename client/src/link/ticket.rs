@@ -29,6 +29,13 @@ impl Ticket {
         self.slot.is_none()
     }
 
+    /// Takes the request back if it still waits for room.
+    pub(super) fn withdraw(&mut self) -> bool {
+        let mut queue = self.link.queue.lock();
+        let parked = self.slot.take_if(|slot| queue.is_parked(*slot));
+        parked.map(|slot| queue.release(slot)).is_some()
+    }
+
     #[cold]
     fn cancel(&self, slot: usize) {
         let mut queue = self.link.queue.lock();

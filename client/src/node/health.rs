@@ -55,15 +55,10 @@ impl Health {
             if let Some(found) = ready()? {
                 return Ok(found);
             }
-            if let Some(Outage { since, cause }) = &*self.outage.lock() {
-                if cause.is_lasting() {
-                    return Err(cause.clone());
-                }
-                let down = arrived.saturating_duration_since(*since);
-                if down >= timeout {
-                    let error = cause.clone().with_kind(ErrorKind::Unavailable);
-                    return Err(error.context(format_args!("unreachable for {down:.1?}")));
-                }
+            if let Some(error) = self.hopeless(arrived, timeout) {
+                // A caller that tries again at once must not starve the task that reconnects.
+                tokio::task::yield_now().await;
+                return Err(error);
             }
             if tokio::time::timeout_at(give_up.into(), changed).await.is_err() {
                 let waited = give_up.saturating_duration_since(arrived);
@@ -76,5 +71,18 @@ impl Health {
                 });
             }
         }
+    }
+
+    fn hopeless(&self, now: Instant, timeout: Duration) -> Option<Error> {
+        let outage = self.outage.lock();
+        let Outage { since, cause } = outage.as_ref()?;
+        if cause.is_lasting() {
+            return Some(cause.clone());
+        }
+        let down = now.saturating_duration_since(*since);
+        (down >= timeout).then(|| {
+            let error = cause.clone().with_kind(ErrorKind::Unavailable);
+            error.context(format_args!("unreachable for {down:.1?}"))
+        })
     }
 }
