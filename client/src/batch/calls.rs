@@ -2,9 +2,10 @@
 
 use respire_resp::DecodeFn;
 
+use super::origin;
 use crate::answer::Answer;
 use crate::request::Request;
-use crate::{Call, Error, Result};
+use crate::{Call, Client, Error, Result};
 
 /// What [`pipeline`](crate::Client::pipeline) and [`multi`](crate::Client::multi) take: a call, or
 /// a tuple, `Vec`, array or `Option` of these, or a [`Batch`](crate::Batch).
@@ -29,7 +30,10 @@ pub trait Calls: Send {
 
 #[doc(hidden)]
 #[expect(missing_debug_implementations)]
-pub struct Requests<'r>(pub(crate) Vec<&'r mut Request>);
+pub struct Requests<'r> {
+    pub(super) runner: &'r Client,
+    pub(super) list: Vec<&'r mut Request>,
+}
 
 /// A batch's results, which its calls read in order.
 #[doc(hidden)]
@@ -71,7 +75,10 @@ impl<T, O> Calls for Call<'_, T, O> {
 
     #[inline]
     fn list<'r>(&'r mut self, requests: &mut Requests<'r>) {
-        requests.0.push(self.flight.for_batch());
+        let maker = self.flight.client;
+        let request = self.flight.for_batch();
+        origin::check(request, maker, requests.runner);
+        requests.list.push(request);
     }
 
     #[inline]
@@ -90,7 +97,7 @@ impl<C: Calls> Calls for Vec<C> {
     type Each = Vec<C::Each>;
 
     fn list<'r>(&'r mut self, requests: &mut Requests<'r>) {
-        requests.0.reserve(self.len());
+        requests.list.reserve(self.len());
         self.iter_mut().for_each(|calls| calls.list(requests));
     }
 

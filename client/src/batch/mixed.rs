@@ -7,9 +7,10 @@ use std::{fmt, mem};
 use respire_resp::DecodeFn;
 
 use super::calls::{Answers, Calls, Requests};
+use super::origin;
 use crate::answer::Answer;
 use crate::request::Request;
-use crate::{Call, Error, Result};
+use crate::{Call, Client, Error, Result};
 
 /// Calls of any types, collected one by one. Each gives a [`Handle`] to its reply.
 ///
@@ -28,6 +29,8 @@ use crate::{Call, Error, Result};
 pub struct Batch {
     id: u64,
     requests: Vec<Request>,
+    /// Each handle that made a run of calls, with the place of the first of them.
+    makers: Vec<(usize, Client)>,
 }
 
 /// The place and the type of one reply of a [`Batch`].
@@ -47,11 +50,15 @@ impl Batch {
     /// An empty batch.
     pub fn new() -> Self {
         static BATCHES: AtomicU64 = AtomicU64::new(0);
-        Self { id: BATCHES.fetch_add(1, Relaxed), requests: Vec::new() }
+        Self { id: BATCHES.fetch_add(1, Relaxed), requests: Vec::new(), makers: Vec::new() }
     }
 
     /// Adds a call.
     pub fn push<T, O>(&mut self, mut call: Call<'_, T, O>) -> Handle<T> {
+        let maker = call.flight.client;
+        if self.makers.last().is_none_or(|(_, last)| !origin::same(last, maker)) {
+            self.makers.push((self.requests.len(), maker.clone()));
+        }
         self.requests.push(call.flight.for_batch().take());
         Handle { batch: self.id, index: self.requests.len() - 1, decode: call.decode }
     }
@@ -83,7 +90,10 @@ impl Calls for Batch {
     type Each = Replies;
 
     fn list<'r>(&'r mut self, requests: &mut Requests<'r>) {
-        requests.0.extend(&mut self.requests);
+        for (index, maker) in self.makers.drain(..) {
+            origin::check(&mut self.requests[index], &maker, requests.runner);
+        }
+        requests.list.extend(&mut self.requests);
     }
 
     fn output(&mut self, answers: &mut Answers) -> Result<Replies> {

@@ -2,6 +2,7 @@
 
 mod calls;
 mod mixed;
+mod origin;
 
 use std::fmt;
 use std::pin::Pin;
@@ -121,10 +122,10 @@ impl<'a, C: Calls + 'a, R: 'a> Future for Pipeline<'a, C, R> {
         if let Some(mut calls) = self.calls.take() {
             let Self { client, shape, options, read, .. } = *self;
             self.running = Some(Box::pin(async move {
-                let mut requests = Requests(Vec::new());
+                let mut requests = Requests { runner: client, list: Vec::new() };
                 calls.list(&mut requests);
                 let results =
-                    dispatch::batch(client, &mut requests.0, shape, options, None).await?;
+                    dispatch::batch(client, &mut requests.list, shape, options, None).await?;
                 read(&mut calls, Answers { results, read: 0 })
             }));
         }

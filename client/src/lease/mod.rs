@@ -35,6 +35,7 @@ impl Client {
     pub async fn lease(&self) -> Result<Lease> {
         let tenancy = Tenancy::new(false);
         let mut attempts = Attempts::new(self.config(), Instant::now(), None, Duration::ZERO);
+        let mut earlier = None;
         loop {
             let layout = self.core.topology.layout(attempts.give_up).await?;
             if layout.is_cluster() {
@@ -43,8 +44,10 @@ impl Client {
             let node = || Ok(layout.shard(None).primary.clone());
             let Err(error) = tenancy.bind(self, node, attempts.give_up).await else { break };
             if attempts.unconnected(&error) != Fate::NotRun || !attempts.next().await {
-                return Err(error);
+                // An attempt that began just before the deadline does not say why.
+                return Err(earlier.filter(|_| error.kind() == ErrorKind::Timeout).unwrap_or(error));
             }
+            earlier = Some(error);
         }
         Ok(Lease(self.scoped(Scope::Lease(tenancy))))
     }
