@@ -1,1 +1,34 @@
-//! Test servers, fault fixtures and the integration suite.
+//! Real servers and fault fixtures for tests and benchmarks.
+//!
+//! | Fixture | What it is |
+//! |---|---|
+//! | [`Server`] | A private Redis or Valkey process that can be killed, restarted and frozen |
+//! | [`Cluster`] | Three primaries, with or without replicas |
+//! | [`SentinelSet`] | A primary, its replicas and three sentinels |
+//! | [`Proxy`] | Stands between a client and a server, and breaks the connection on request |
+//! | [`Mock`] | A scripted server, for what a real one will not do |
+//!
+//! Every method blocks, needs no runtime and panics on failure. Dropping a fixture stops it.
+
+mod admin;
+mod background;
+mod certificates;
+mod cluster;
+mod mock;
+mod port;
+mod proxy;
+mod release;
+mod sentinel;
+mod server;
+mod wait;
+
+pub use admin::{Admin, Reply};
+pub use certificates::{Certificates, Identity};
+pub use cluster::{Cluster, ClusterBuilder, SlotMove};
+pub use mock::{Mock, MockCommand, MockConnection};
+pub use port::Port;
+pub use proxy::{Chaos, Proxy};
+pub use release::{Flavor, Release, skip_unless, supports};
+pub use sentinel::{SentinelSet, SentinelSetBuilder};
+pub use server::{Server, ServerBuilder};
+pub use wait::{eventually, wait_until};

@@ -1,0 +1,173 @@
+//! One private server.
+
+mod builder;
+mod process;
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::{fs, io};
+
+use parking_lot::Mutex;
+use tempfile::TempDir;
+
+pub use self::builder::ServerBuilder;
+use self::process::Process;
+use crate::{Admin, Port, Reply, wait_until};
+
+/// A Redis or Valkey process on a loopback port, with a temporary folder of its own.
+///
+/// It ends when dropped, or with the test process if it never is.
+///
+/// ```no_run
+/// use respire_tests::Server;
+///
+/// let server = Server::builder().password("secret").config("timeout", 1).start();
+/// server.call(["SET", "name", "Ada"]);
+/// assert_eq!(server.call(["GET", "name"]).text(), "Ada");
+/// server.restart();
+/// ```
+#[derive(Debug)]
+pub struct Server {
+    // Declared first, so that it ends before its folder and port are given up.
+    process: Mutex<Process>,
+    folder: TempDir,
+    port: Port,
+    tls: bool,
+    sentinel: bool,
+}
+
+impl Server {
+    /// Starts a server with default settings, and returns once it answers.
+    pub fn start() -> Self {
+        Self::builder().start()
+    }
+
+    /// Settings for a server.
+    pub fn builder() -> ServerBuilder {
+        ServerBuilder::default()
+    }
+
+    fn launch(builder: &ServerBuilder, port: Port) -> io::Result<Self> {
+        let folder = TempDir::with_prefix("respire-")?;
+        let process = Mutex::new(Process::watching(folder.path())?);
+        builder.write_files(folder.path(), port.number())?;
+        let tls = builder.certificates.is_some();
+        let server = Self { process, folder, port, tls, sentinel: builder.sentinel };
+        server.restart();
+        Ok(server)
+    }
+
+    /// The TCP port.
+    pub fn port(&self) -> u16 {
+        self.port.number()
+    }
+
+    /// The port on 127.0.0.1.
+    pub fn address(&self) -> SocketAddr {
+        self.port.address()
+    }
+
+    /// `redis://127.0.0.1:port`, or `rediss://…` under TLS. It holds no credentials.
+    pub fn url(&self) -> String {
+        format!("{}://{}", self.scheme(), self.address())
+    }
+
+    pub(crate) fn scheme(&self) -> &'static str {
+        if self.tls { "rediss" } else { "redis" }
+    }
+
+    /// The Unix socket, which every server has.
+    pub fn socket(&self) -> PathBuf {
+        self.file("socket")
+    }
+
+    /// A path in the server's folder. Under TLS it holds `ca.crt`, `client.crt` and `client.key`.
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    /// What the server has logged since it last started.
+    pub fn log(&self) -> String {
+        String::from_utf8_lossy(&fs::read(self.file("log")).expect("read the log")).into_owned()
+    }
+
+    /// Opens a connection that needs no password or certificate.
+    ///
+    /// It uses the Unix socket, so it can only ever reach this server.
+    #[track_caller]
+    pub fn admin(&self) -> Admin {
+        match Admin::connect(&self.socket()) {
+            Ok(admin) => admin,
+            Err(error) => panic!("{} does not answer: {error}\n{}", self.address(), self.log()),
+        }
+    }
+
+    /// Runs one command on a new [`Admin`] connection, and panics if the answer is an error.
+    #[track_caller]
+    pub fn call(&self, command: impl IntoIterator<Item: AsRef<[u8]>>) -> Reply {
+        self.admin().call(command)
+    }
+
+    /// One field of `INFO`, such as `role`.
+    pub fn info(&self, field: &str) -> Option<String> {
+        let info = self.call(["INFO", "everything"]);
+        let mut fields = info.text().lines().filter_map(|line| line.split_once(':'));
+        fields.find(|(name, _)| *name == field).map(|(_, value)| value.to_owned())
+    }
+
+    /// How often the server has run a command, such as `"get"` or `"cluster|slots"`.
+    pub fn calls(&self, command: &str) -> u64 {
+        self.info(&format!("cmdstat_{}", command.to_lowercase())).map_or(0, |stats| {
+            let calls = stats.split(['=', ',']).nth(1).and_then(|calls| calls.parse().ok());
+            calls.expect("statistics begin with the number of calls")
+        })
+    }
+
+    /// How many clients are connected, not counting the connection that asks.
+    pub fn clients(&self) -> usize {
+        self.call(["CLIENT", "LIST"]).text().lines().count() - 1
+    }
+
+    /// Whether the server says that it is a primary.
+    pub fn is_primary(&self) -> bool {
+        self.info("role").as_deref() == Some("master")
+    }
+
+    /// Whether the server is neither dead nor frozen.
+    pub fn is_responsive(&self) -> bool {
+        self.process.lock().is_responsive()
+    }
+
+    /// Waits until this replica has its primary's data and follows its writes.
+    pub fn wait_until_synced(&self) {
+        wait_until("the replica is in sync", || {
+            self.info("master_link_status").as_deref() == Some("up")
+        });
+    }
+
+    /// Ends the process without warning. The port stays reserved.
+    pub fn kill(&self) {
+        self.process.lock().kill();
+    }
+
+    /// Kills the server if it runs, and starts it on the same port. Only saved data survives.
+    pub fn restart(&self) {
+        let mut process = self.process.lock();
+        process.kill();
+        process.spawn(self.folder.path(), self.sentinel).expect("spawn the server");
+        wait_until("the server answers", || {
+            assert!(process.is_responsive(), "the server did not start:\n{}", self.log());
+            Admin::connect(&self.socket()).is_ok()
+        });
+    }
+
+    /// Stops the process where it is. The system still accepts connections and bytes for it.
+    pub fn freeze(&self) {
+        self.process.lock().set_frozen(true).expect("freeze a running server");
+    }
+
+    /// Lets a frozen server go on.
+    pub fn thaw(&self) {
+        self.process.lock().set_frozen(false).expect("thaw a running server");
+    }
+}

@@ -1,0 +1,8 @@
+//! The integration suite: one binary, with a module for each area.
+
+mod runners;
+
+// Areas, in alphabetical order.
+
+mod fixtures;
+mod topologies;

@@ -1,0 +1,100 @@
+//! Runs one test body over both protocols and every topology.
+//!
+//! ```text
+//! #[test]
+//! fn counts() {
+//!     on_every_topology(|redis| async move { assert_eq!(redis.incr("n").await.unwrap(), 1) });
+//! }
+//! ```
+//!
+//! Each run starts with no keys, scripts or functions. `RESPIRE_TOPOLOGIES`, such as
+//! `standalone,cluster`, narrows the topologies.
+
+use std::sync::{Mutex, MutexGuard};
+use std::time::Duration;
+
+use futures_util::future::LocalBoxFuture;
+use respire::Client;
+use respire_tests::{Cluster, SentinelSet, Server};
+
+/// No node is to be taken for dead because the machine is busy.
+const PATIENT: Duration = Duration::from_secs(120);
+
+/// These are slow to form, so a few are kept, and lent to one test at a time.
+static CLUSTERS: [Mutex<Option<Cluster>>; 3] = [const { Mutex::new(None) }; 3];
+static SENTINEL_SETS: [Mutex<Option<SentinelSet>>; 3] = [const { Mutex::new(None) }; 3];
+
+type Body<'a> = &'a dyn Fn(Client) -> LocalBoxFuture<'a, ()>;
+
+/// Runs `body` under RESP3 and RESP2, each on a server of its own.
+pub(crate) fn on_standalone<F: Future<Output = ()>>(body: impl Fn(Client) -> F) {
+    standalone(&|redis| Box::pin(body(redis)));
+}
+
+/// Runs `body` under RESP3 and RESP2 on one server, on a cluster and behind Sentinel. The last two
+/// are used again by other tests, so it must leave their settings as they were.
+pub(crate) fn on_every_topology<F: Future<Output = ()>>(body: impl Fn(Client) -> F) {
+    every_topology(&|redis| Box::pin(body(redis)));
+}
+
+fn standalone(body: Body<'_>) {
+    for protocol in [3, 2] {
+        run(&Server::start().url(), "standalone", protocol, body);
+    }
+}
+
+fn every_topology(body: Body<'_>) {
+    let chosen = std::env::var("RESPIRE_TOPOLOGIES").ok();
+    let wanted = |name| chosen.as_ref().is_none_or(|chosen| chosen.contains(name));
+    if wanted("standalone") {
+        standalone(body);
+    }
+    if wanted("cluster") {
+        let mut lent = borrow(&CLUSTERS);
+        let cluster = lent.get_or_insert_with(|| Cluster::builder().node_timeout(PATIENT).start());
+        for protocol in [3, 2] {
+            cluster.nodes()[..3].iter().for_each(flush);
+            run(&cluster.url(), "cluster", protocol, body);
+        }
+    }
+    if wanted("sentinel") {
+        let mut lent = borrow(&SENTINEL_SETS);
+        let set = lent.get_or_insert_with(|| SentinelSet::builder().down_after(PATIENT).start());
+        for protocol in [3, 2] {
+            flush(&set.nodes()[0]);
+            run(&set.url(), "sentinel", protocol, body);
+        }
+    }
+}
+
+/// A deployment on which a test failed is in an unknown state, so it is replaced.
+fn borrow<T>(kept: &[Mutex<Option<T>>]) -> MutexGuard<'_, Option<T>> {
+    kept.iter().find_map(|slot| slot.try_lock().ok()).unwrap_or_else(|| {
+        let slot = &kept[fastrand::usize(..kept.len())];
+        slot.lock().unwrap_or_else(|poisoned| {
+            slot.clear_poison();
+            let mut lent = poisoned.into_inner();
+            *lent = None;
+            lent
+        })
+    })
+}
+
+fn flush(primary: &Server) {
+    let mut admin = primary.admin();
+    admin.call(["FLUSHALL"]);
+    admin.call(["SCRIPT", "FLUSH"]);
+    // Redis 6.2 has no functions.
+    admin.try_call(["FUNCTION", "FLUSH"]).expect("a reply");
+}
+
+fn run(url: &str, topology: &str, protocol: u8, body: Body<'_>) {
+    // Shown only if the test fails.
+    println!("on {topology}, RESP{protocol}");
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    runtime.worker_threads(2).enable_all().build().expect("a runtime").block_on(async {
+        // A long timeout, so that a loaded machine fails nothing.
+        let redis = Client::connect(format!("{url}?protocol={protocol}&timeout=30s")).await;
+        body(redis.expect("a client")).await;
+    });
+}

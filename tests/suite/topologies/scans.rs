@@ -1,0 +1,112 @@
+use std::collections::BTreeSet;
+
+use respire::{Client, ErrorKind};
+use respire_tests::{Mock, Proxy, Server};
+
+use super::{drain, fill, small_cluster};
+use crate::runners::on_every_topology;
+
+#[test]
+fn scans_see_everything() {
+    on_every_topology(|redis| async move {
+        let keys: BTreeSet<_> = fill(&redis, 2_000).await.into_iter().collect();
+        assert_eq!(drain(&mut redis.scan()).await.unwrap(), keys);
+        // Nearly every page of this one is empty.
+        assert_eq!(
+            drain(&mut redis.scan().matching("key:199?").page_size(20)).await.unwrap().len(),
+            10
+        );
+        redis.sadd("k*[y]", &keys).await.unwrap();
+        assert_eq!(
+            drain(&mut redis.scan().prefixed("k*[")).await.unwrap(),
+            ["k*[y]".into()].into()
+        );
+        assert_eq!(drain(&mut redis.scan().of_type("set")).await.unwrap().len(), 1);
+        assert_eq!(drain(&mut redis.sscan("k*[y]")).await.unwrap(), keys);
+        assert!(redis.sscan("missing").next().await.is_none());
+
+        redis.command("HSET").args(["hash", "field", "7"]).await.unwrap();
+        redis.command("ZADD").args(["scores", "-inf", "low"]).await.unwrap();
+        let mut fields = redis.hscan("hash").decode::<(String, u8)>();
+        assert_eq!(fields.next().await.unwrap().unwrap(), ("field".into(), 7));
+        assert_eq!(
+            redis.zscan("scores").next().await.unwrap().unwrap(),
+            ("low".into(), f64::NEG_INFINITY)
+        );
+        for (mut names, name) in
+            [(redis.hscan("hash").no_values(), "field"), (redis.zscan("scores").no_scores(), "low")]
+        {
+            match names.next().await.unwrap() {
+                Ok(found) => assert_eq!(found, name),
+                Err(error) => assert_eq!(error.kind(), ErrorKind::Unsupported),
+            }
+        }
+
+        let mut wrong = redis.sscan("hash");
+        assert_eq!(wrong.next().await.unwrap().unwrap_err().code(), Some("WRONGTYPE"));
+        assert!(wrong.next().await.is_none());
+    });
+}
+
+#[tokio::test]
+async fn a_key_that_is_not_text_is_an_error_item_and_the_scan_goes_on() {
+    let server = Server::start();
+    let redis = Client::connect(server.url()).await.unwrap();
+    fill(&redis, 50).await;
+    redis.set(b"\xff", 1).await.unwrap();
+    let items: Vec<_> = futures_util::StreamExt::collect(redis.scan()).await;
+    let errors: Vec<_> = items.iter().filter_map(|item| item.as_ref().err()).collect();
+    assert_eq!((items.len(), errors.len()), (51, 1));
+    assert_eq!(errors[0].reply().unwrap().decode::<Vec<u8>>().unwrap(), b"\xff");
+}
+
+#[tokio::test]
+async fn a_scan_goes_on_after_a_cut_and_starts_again_after_a_restart() {
+    let server = Server::start();
+    let proxy = Proxy::start(server.address());
+    let redis = Client::connect(proxy.url()).await.unwrap();
+    let keys: BTreeSet<_> = fill(&redis, 5_000).await.into_iter().collect();
+    server.call(["SAVE"]);
+    for restart in [false, true] {
+        let mut scan = redis.scan().page_size(100);
+        let mut seen = BTreeSet::new();
+        while seen.len() < 2_500 {
+            seen.insert(scan.next().await.unwrap().unwrap());
+        }
+        if restart {
+            server.restart()
+        } else {
+            proxy.cut_all()
+        }
+        let rest = drain(&mut scan).await.unwrap();
+        assert_eq!(rest.len() == keys.len(), restart);
+        assert_eq!(&seen | &rest, keys);
+    }
+}
+
+#[tokio::test]
+async fn a_cursor_above_i64_max_is_passed_back_unchanged() {
+    let mock = Mock::replying(|command| match command.word(1).as_str() {
+        "0" => "*2\r\n$20\r\n18446744073709551615\r\n*0\r\n",
+        "18446744073709551615" => "*2\r\n$1\r\n0\r\n*1\r\n$1\r\nk\r\n",
+        _ => "-ERR unexpected\r\n",
+    });
+    let redis = Client::connect(mock.url()).await.unwrap();
+    assert_eq!(drain(&mut redis.scan()).await.unwrap(), ["k".into()].into());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_cluster_scan_says_when_slots_moved() {
+    let (cluster, redis) = small_cluster().await;
+    fill(&redis, 300).await;
+    for finish in [true, false] {
+        let mut scan = redis.scan().page_size(10);
+        scan.next().await.unwrap().unwrap();
+        let slot = if finish { 16_000 } else { 16_001 };
+        let step = cluster.begin_move(slot, &cluster.nodes()[0]);
+        if finish {
+            step.finish();
+        }
+        assert_eq!(drain(&mut scan).await.unwrap_err().kind(), ErrorKind::Interrupted);
+    }
+}
