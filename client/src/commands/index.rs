@@ -19,7 +19,7 @@ static BY_NAME: LazyLock<HashMap<&[u8], Vec<&Spec>>> = LazyLock::new(|| {
     index
 });
 
-pub(crate) fn all() -> impl Iterator<Item = &'static Spec> {
+fn all() -> impl Iterator<Item = &'static Spec> {
     let families = [
         basic::FAMILIES,
         extended::FAMILIES,
@@ -46,4 +46,37 @@ pub(crate) fn lookup(command: &Command) -> Option<&'static Spec> {
         .find(named)
         .or_else(|| specs.iter().find(|spec| spec.subcommand.is_none()))
         .copied()
+}
+
+/// What the client takes a command to be, which decides where it runs and whether it is retried.
+impl Spec {
+    /// The facts that this crate has about a command, without asking a server.
+    ///
+    /// ```
+    /// use respire::{Command, Spec};
+    ///
+    /// let mut pop = Command::new("blpop");
+    /// pop.args(["urgent", "other", "5"]);
+    /// let spec = Spec::of(&pop).unwrap();
+    /// assert!(spec.is_blocking(&pop) && !spec.is_read_only());
+    /// assert!(spec.keys_of(&pop).eq(["urgent", "other"].map(str::as_bytes)));
+    /// ```
+    pub fn of(command: &Command) -> Option<&'static Self> {
+        lookup(command)
+    }
+
+    /// Whether it changes nothing, so that it is sent again if its reply is lost.
+    pub fn is_read_only(&self) -> bool {
+        self.read_only
+    }
+
+    /// Whether it may wait on the server with these arguments, and so gets a connection of its own.
+    pub fn is_blocking(&self, command: &Command) -> bool {
+        self.block.time(command).is_some()
+    }
+
+    /// The keys among these arguments.
+    pub fn keys_of<'c>(&self, command: &'c Command) -> impl Iterator<Item = &'c [u8]> + use<'c> {
+        self.keys.of(command)
+    }
 }
