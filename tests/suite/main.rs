@@ -5,4 +5,5 @@ mod runners;
 // Areas, in alphabetical order.
 
 mod fixtures;
+mod subscriptions;
 mod topologies;
