@@ -4,6 +4,7 @@ mod runners;
 
 // Areas, in alphabetical order.
 
+mod connecting;
 mod fixtures;
 mod subscriptions;
 mod topologies;

@@ -6,6 +6,8 @@ mod exchange;
 mod handshake;
 mod refusal;
 mod server_info;
+#[cfg(all(test, feature = "tls"))]
+mod tests;
 #[cfg_attr(not(feature = "tls"), path = "no_tls.rs")]
 mod tls;
 mod transport;

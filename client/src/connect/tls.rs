@@ -48,7 +48,10 @@ impl Connector {
 ///
 /// Under TLS 1.3 a refused client certificate shows only at the first read.
 pub(super) fn failure(error: &io::Error) -> Option<Error> {
-    use AlertDescription::{BadCertificate, CertificateRequired, HandshakeFailure, UnknownCA};
+    use AlertDescription::{
+        BadCertificate, CertificateExpired, CertificateRequired, DecryptError, HandshakeFailure,
+        UnknownCA,
+    };
     use CertificateError::{NotValidForName, NotValidForNameContext, UnknownIssuer};
     use rustls::Error::{AlertReceived, InvalidCertificate, InvalidMessage};
 
@@ -58,9 +61,10 @@ pub(super) fn failure(error: &io::Error) -> Option<Error> {
         InvalidCertificate(NotValidForName | NotValidForNameContext { .. }) => {
             " (to expect another name, set `tls_server_name`)"
         }
-        AlertReceived(BadCertificate | CertificateRequired | HandshakeFailure | UnknownCA) => {
-            " (the server may want a client certificate that it trusts; see `tls_cert_file`)"
-        }
+        AlertReceived(
+            BadCertificate | CertificateExpired | CertificateRequired | DecryptError
+            | HandshakeFailure | UnknownCA,
+        ) => " (the server may want a client certificate that it trusts; see `tls_cert_file`)",
         InvalidMessage(_) => " (if the port is a plain one, use redis://)",
         _ => "",
     };
@@ -128,8 +132,8 @@ mod tests {
 
     #[test]
     fn the_process_wide_provider_is_neither_needed_nor_set() {
-        let ca = rcgen::generate_simple_self_signed(["ca".to_owned()]).unwrap();
-        Connector::new(&Tls::new().ca_pem(ca.cert.pem())).unwrap();
+        let ca = respire_tests::Certificates::generate().authority;
+        Connector::new(&Tls::new().ca_pem(ca)).unwrap();
         assert!(rustls::crypto::CryptoProvider::get_default().is_none());
     }
 }
