@@ -1,19 +1,26 @@
 //! Scripts, streams, publishing and the specialised types.
 
+mod arrays;
 mod bitfields;
 mod bitmaps;
+mod geo;
 mod hyperloglog;
 mod publishing;
 mod record;
 mod scripting;
 mod streams;
+mod vectors;
 mod words;
 
 use crate::spec::Spec;
 
 pub(super) const FAMILIES: &[&[Spec]] = &[
+    arrays::items::SPECS,
+    arrays::ranges::SPECS,
     bitfields::SPECS,
     bitmaps::SPECS,
+    geo::places::SPECS,
+    geo::search::SPECS,
     hyperloglog::SPECS,
     publishing::SPECS,
     scripting::functions::SPECS,
@@ -23,13 +30,22 @@ pub(super) const FAMILIES: &[&[Spec]] = &[
     streams::recovery::SPECS,
     streams::removal::SPECS,
     streams::writing::SPECS,
+    vectors::elements::SPECS,
+    vectors::similarity::SPECS,
 ];
 
 pub(super) mod exports {
+    pub use super::arrays::{info::*, items::*, ranges::*};
     pub use super::bitfields::*;
     pub use super::bitmaps::*;
+    pub use super::geo::{area::*, places::*, search::*};
     pub use super::publishing::*;
-    pub use super::scripting::{args::*, functions::*, libraries::*, script::*, scripts::*};
+    pub use super::scripting::{args::*, functions::*, libraries::*, script::*};
     pub use super::streams::{entry::*, fields::*, groups::*, id::*, info::*, pending::*};
     pub use super::streams::{reading::*, recovery::*, removal::*, writing::*};
+    pub use super::vectors::{elements::*, replies::*, similarity::*};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../../docs/scripts.md")]
+struct Manual;

@@ -5,7 +5,7 @@ use respire_resp::{Arg, Value};
 
 use super::args::{Eval, ScriptArgs, keys_and_args};
 use super::libraries::{FunctionLibrary, FunctionStats};
-use super::scripts::CodeFlush;
+use crate::commands::FlushMode;
 use crate::spec::{Merge, Since, Spec, Spread};
 use crate::{Call, Client};
 
@@ -76,7 +76,7 @@ impl Client {
 
     /// Removes all libraries.
     /// [`FUNCTION FLUSH`](https://redis.io/commands/function-flush), Redis 7.0.
-    pub fn function_flush(&self) -> Call<'_, (), CodeFlush> {
+    pub fn function_flush(&self) -> Call<'_, (), FlushMode> {
         self.call(&FLUSH, |c| c)
     }
 

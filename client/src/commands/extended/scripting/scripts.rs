@@ -4,6 +4,7 @@ use respire_resp::{Arg, Args, FromReply, Value};
 
 use super::args::{Eval, ScriptArgs, keys_and_args};
 use super::script::Script;
+use crate::commands::FlushMode;
 use crate::spec::{Merge, Session, Since, Spec, Spread};
 use crate::{Call, Client};
 
@@ -93,7 +94,7 @@ impl Client {
 
     /// Makes the server forget all scripts.
     /// [`SCRIPT FLUSH`](https://redis.io/commands/script-flush), Redis 2.6.
-    pub fn script_flush(&self) -> Call<'_, (), CodeFlush> {
+    pub fn script_flush(&self) -> Call<'_, (), FlushMode> {
         self.call(&FLUSH, |c| c)
     }
 
@@ -128,23 +129,5 @@ impl Client {
             call.flight.request.send_source();
         }
         call
-    }
-}
-
-/// The options of [`Client::script_flush`] and [`Client::function_flush`].
-#[derive(Debug)]
-pub enum CodeFlush {}
-
-impl<'a, T> Call<'a, T, CodeFlush> {
-    /// The server frees the memory in the background.
-    #[doc(alias = "ASYNC")]
-    pub fn asynchronously(self) -> Call<'a, T> {
-        self.option(|c| c.arg("ASYNC"))
-    }
-
-    /// The server frees the memory before it answers.
-    #[doc(alias = "SYNC")]
-    pub fn synchronously(self) -> Call<'a, T> {
-        self.option(|c| c.arg("SYNC"))
     }
 }
