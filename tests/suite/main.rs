@@ -4,7 +4,12 @@ mod runners;
 
 // Areas, in alphabetical order.
 
+mod batches;
+mod chaos;
 mod connecting;
+mod failures;
 mod fixtures;
+mod leases;
+mod replies;
 mod subscriptions;
 mod topologies;

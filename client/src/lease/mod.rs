@@ -45,7 +45,9 @@ impl Client {
             let Err(error) = tenancy.bind(self, node, attempts.give_up).await else { break };
             if attempts.unconnected(&error) != Fate::NotRun || !attempts.next().await {
                 // An attempt that began just before the deadline does not say why.
-                return Err(earlier.filter(|_| error.kind() == ErrorKind::Timeout).unwrap_or(error));
+                return Err(earlier
+                    .filter(|_| error.kind() == ErrorKind::Timeout)
+                    .unwrap_or(error));
             }
             earlier = Some(error);
         }

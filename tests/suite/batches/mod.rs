@@ -1,0 +1,4 @@
+//! Pipelines and transactions.
+
+mod pipelines;
+mod transactions;

@@ -1,0 +1,6 @@
+//! Work that needs a connection of its own.
+
+mod blocking;
+mod pool;
+mod state;
+mod watch;
