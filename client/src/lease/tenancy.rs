@@ -82,7 +82,7 @@ impl Tenancy {
             let left = Some(give_up.saturating_duration_since(now));
             let attempts = Attempts::new(client.config(), now, left, Duration::ZERO);
             match allow_multi(&pooled.link, &attempts).await {
-                Err(error) if error.code().is_none() => Err(error),
+                Err(error) if !is_about_multi(&error) => Err(error),
                 multi => Ok(Bound { node, pooled, multi }),
             }
         };
@@ -162,4 +162,10 @@ impl Tenancy {
             *watch
         })
     }
+}
+
+/// Whether a failed trial of MULTI holds for as long as the lease does. A server that aborts an
+/// empty transaction for another reason than a permission is only busy for now.
+fn is_about_multi(error: &Error) -> bool {
+    error.code().is_some_and(|code| code != "EXECABORT" || error.message().contains("NOPERM"))
 }
