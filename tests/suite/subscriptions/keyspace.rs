@@ -76,5 +76,9 @@ async fn notifications_that_are_off_are_an_error_unless_the_server_will_not_say(
     }
     assert_eq!(redis.subscribe_keyevents([]).await.unwrap_err().kind(), ErrorKind::Usage);
     let restricted = connect(&format!("redis://app:pw@{}", server.address()), "").await;
-    restricted.subscribe_keyspace(["*"]).await.unwrap().status().unwrap();
+    let trusting = tokio::spawn(async move {
+        restricted.subscribe_keyspace(["*"]).await?.status()?;
+        restricted.subscribe_keyevents([KeyChange::Evicted]).await?.status()
+    });
+    trusting.await.unwrap().unwrap();
 }

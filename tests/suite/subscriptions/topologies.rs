@@ -28,6 +28,20 @@ async fn a_shard_channel_follows_its_slot_with_a_gap() {
 }
 
 #[tokio::test]
+async fn a_shard_channel_follows_a_failover() {
+    needs!(redis(7, 0), valkey(7, 2));
+    let cluster = Cluster::start();
+    let redis = connect(&cluster.url(), "").await;
+    let mut orders = redis.ssubscribe(["a"]).await.unwrap();
+    let primary = cluster.owner(cluster.slot("a"));
+    let heir = cluster.replica_of(primary);
+    primary.kill();
+    assert_eq!(gap(&mut orders).await.cause(), GapCause::Moved);
+    assert_eq!(heir.call(["SPUBLISH", "a", "after"]).integer(), 1);
+    assert_eq!(message(&mut orders).await.payload(), b"after");
+}
+
+#[tokio::test]
 async fn notifications_come_from_every_primary_and_messages_come_once() {
     let nodes = Server::builder().config("notify-keyspace-events", "E$");
     let cluster = Cluster::builder().nodes(nodes).replicas(0).start();
