@@ -2,9 +2,15 @@
 #![forbid(unsafe_code)]
 
 pub mod local;
+pub mod tiered;
 
 pub use local::LocalCache;
+pub use tiered::Cache;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/local-cache.md")]
 struct LocalCacheManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/caching.md")]
+struct CachingManual;

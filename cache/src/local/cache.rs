@@ -120,9 +120,37 @@ where
     where
         K: Borrow<Q>,
     {
+        self.find(key, |item| item.is_expired(self.0.clock), read)
+    }
+
+    /// Like [`get_with`](Self::get_with), for a caller that has read the clock already.
+    #[inline]
+    pub(crate) fn get_at<Q: Hash + Eq + ?Sized, T>(
+        &self,
+        key: &Q,
+        now: Instant,
+        read: impl FnOnce(&V) -> T,
+    ) -> Option<T>
+    where
+        K: Borrow<Q>,
+    {
+        let now = self.0.clock.at(now);
+        self.find(key, |item| item.expires_at <= now, read)
+    }
+
+    #[inline]
+    fn find<Q: Hash + Eq + ?Sized, T>(
+        &self,
+        key: &Q,
+        is_expired: impl FnOnce(&Item<V>) -> bool,
+        read: impl FnOnce(&V) -> T,
+    ) -> Option<T>
+    where
+        K: Borrow<Q>,
+    {
         let part = self.0.part(key);
         let read_live = |item: &Item<V>| {
-            (!item.is_expired(self.0.clock)).then(|| {
+            (!is_expired(item)).then(|| {
                 part.hits.fetch_add(1, Relaxed);
                 read(&item.value)
             })

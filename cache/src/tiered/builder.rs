@@ -1,0 +1,186 @@
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use respire::{Client, Key, ReadFrom};
+use tokio::sync::Semaphore;
+
+use super::cache::Core;
+use super::filter::{Filter, Shape};
+use super::listener::Listener;
+use super::memory::{Memory, Weigher};
+use super::remote::Remote;
+use super::settings::{Settings, bounded};
+use super::switch::Switch;
+use super::{Cache, Codec};
+
+/// A shorter lease would be renewed more often than a timer fires reliably.
+const SHORTEST_LEASE: Duration = Duration::from_millis(20);
+const MILLISECOND: Duration = Duration::from_millis(1);
+
+/// The settings of a [`Cache`]. Times beyond ten years count as ten years.
+#[must_use]
+pub struct Builder<T> {
+    redis: Client,
+    prefix: Key,
+    codec: Box<dyn Codec<T>>,
+    settings: Settings,
+    local_entries: Option<usize>,
+    local_bytes: Option<(usize, Weigher<T>)>,
+    max_loads: usize,
+    filter: Option<Shape>,
+    filter_ttl: Duration,
+}
+
+impl<T: Send + Sync + 'static> Builder<T> {
+    pub(super) fn new(redis: &Client, prefix: &str, codec: Box<dyn Codec<T>>) -> Self {
+        Self {
+            // A replica may still hold what has been invalidated.
+            redis: redis.reading_from(ReadFrom::Primary),
+            prefix: Key::new(prefix),
+            codec,
+            settings: Settings::default(),
+            local_entries: None,
+            local_bytes: None,
+            max_loads: usize::MAX,
+            filter: None,
+            filter_ttl: Duration::from_secs(24 * 60 * 60),
+        }
+    }
+
+    /// The longest that a value is fresh; 5 minutes by default. With zero, nothing is stored.
+    pub fn ttl(mut self, ttl: Duration) -> Self {
+        self.settings.ttl = bounded(ttl);
+        self
+    }
+
+    /// How long it is remembered that a row does not exist: 10 seconds by default, and never
+    /// longer than the [`ttl`](Self::ttl). With zero, it is not remembered.
+    pub fn absent_ttl(mut self, ttl: Duration) -> Self {
+        self.settings.absent_ttl = bounded(ttl);
+        self
+    }
+
+    /// Shortens each TTL at random by up to this many percent (10 by default, 100 at most), so
+    /// that entries stored together do not expire together.
+    pub fn jitter_percent(mut self, percent: u8) -> Self {
+        self.settings.jitter_percent = percent.min(100);
+        self
+    }
+
+    /// Keeps up to this many entries in the process's memory. By default there is no local level.
+    pub fn local(mut self, entries: usize) -> Self {
+        self.local_entries = Some(entries);
+        self
+    }
+
+    /// Keeps entries in up to this much of the process's memory. `weigher` gives the heap bytes
+    /// that a value owns, such as a `String`'s capacity.
+    pub fn local_bytes(
+        mut self,
+        bytes: usize,
+        weigher: impl Fn(&T) -> usize + Send + Sync + 'static,
+    ) -> Self {
+        self.local_bytes = Some((bytes, Box::new(weigher)));
+        self
+    }
+
+    /// The longest that a local copy is used before Redis is asked again; a minute by default.
+    /// A copy never outlives its entry.
+    pub fn local_ttl(mut self, ttl: Duration) -> Self {
+        self.settings.local_ttl = bounded(ttl);
+        self
+    }
+
+    /// How long a read waits for Redis, in all, before it does without; 250 ms by default.
+    pub fn budget(mut self, budget: Duration) -> Self {
+        self.settings.budget = bounded(budget).max(MILLISECOND);
+        self
+    }
+
+    /// How long readers wait for a process that died while it loaded: 3 seconds by default, and at
+    /// least 20 ms. A live loader renews its lease, so loads may take longer than this.
+    pub fn lease(mut self, lease: Duration) -> Self {
+        self.settings.lease = bounded(lease).max(SHORTEST_LEASE);
+        self
+    }
+
+    /// How long a read waits for another instance's load before it calls its own loader, whose
+    /// result is not stored; 30 seconds by default. It keeps a hung loader from stopping everyone.
+    pub fn max_wait(mut self, time: Duration) -> Self {
+        self.settings.max_wait = bounded(time);
+        self
+    }
+
+    /// The most loaders that this instance runs at once (at least one); others wait their turn.
+    /// By default there is no limit. Under a limit, a loader must not read from this cache.
+    pub fn max_concurrent_loads(mut self, loads: usize) -> Self {
+        self.max_loads = loads;
+        self
+    }
+
+    /// For this long after an invalidation, nothing that is loaded for that id is stored. Set it
+    /// above the lag of the database replicas that loaders read.
+    pub fn hold_off(mut self, time: Duration) -> Self {
+        self.settings.hold_off = bounded(time);
+        self
+    }
+
+    /// For this long after its TTL, a value is served while one reader refreshes it. With
+    /// [`Cache::get_or_refresh`], that reader does not wait either.
+    ///
+    /// An invalidated value is never served.
+    pub fn stale_while_refresh(mut self, time: Duration) -> Self {
+        self.settings.stale_while_refresh = bounded(time);
+        self
+    }
+
+    /// For this long after its TTL, a value is served if the loader fails.
+    ///
+    /// An invalidated value is never served.
+    pub fn stale_if_error(mut self, time: Duration) -> Self {
+        self.settings.stale_if_error = bounded(time);
+        self
+    }
+
+    /// Keeps ids that never existed from the loader, with a Bloom filter in Redis. It is sized so
+    /// that, with `ids` in it, about `error_rate` of the others get past (from 1e-9 to 0.5, and in
+    /// at most 512 MiB).
+    ///
+    /// It turns nothing away until [`Cache::build_filter`] has filled it. `invalidate` and `put`
+    /// add new ids, so every instance that writes needs this same setting.
+    pub fn filter(mut self, ids: u64, error_rate: f64) -> Self {
+        self.filter = Some(Shape::new(ids, error_rate));
+        self
+    }
+
+    /// How long the filter lasts after it was last built; a day by default.
+    pub fn filter_ttl(mut self, ttl: Duration) -> Self {
+        self.filter_ttl = bounded(ttl).max(MILLISECOND);
+        self
+    }
+
+    /// Makes the cache. It needs no runtime, and talks to Redis only from its first use on.
+    pub fn build(self) -> Cache<T> {
+        let remote = Arc::new(Remote::new(self.redis, self.prefix, self.settings));
+        let filter = self.filter.map(|shape| Filter::new(remote.clone(), shape, self.filter_ttl));
+        Cache(Arc::new(Core {
+            memory: Arc::new(Memory::new(self.local_entries, self.local_bytes)),
+            switch: Arc::new(Switch::new(remote.clone())),
+            filter: filter.map(Arc::new),
+            remote,
+            codec: self.codec,
+            load_permits: Semaphore::new(self.max_loads.clamp(1, Semaphore::MAX_PERMITS)),
+            listener: Listener::default(),
+        }))
+    }
+}
+
+impl<T> fmt::Debug for Builder<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder")
+            .field("prefix", &self.prefix)
+            .field("settings", &self.settings)
+            .finish_non_exhaustive()
+    }
+}

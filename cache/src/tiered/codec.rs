@@ -1,0 +1,47 @@
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// Why a [`Codec`] could not do its work.
+pub type CodecError = Box<dyn std::error::Error + Send + Sync>;
+
+/// Turns values into the bytes that Redis holds, and back, in place of JSON.
+///
+/// ```
+/// use respire_cache::Cache;
+/// use respire_cache::tiered::{Codec, CodecError};
+///
+/// struct Utf8;
+///
+/// impl Codec<String> for Utf8 {
+///     fn encode(&self, page: &String) -> Result<Vec<u8>, CodecError> {
+///         Ok(page.clone().into_bytes())
+///     }
+///
+///     fn decode(&self, bytes: &[u8]) -> Result<String, CodecError> {
+///         Ok(std::str::from_utf8(bytes)?.to_owned())
+///     }
+/// }
+///
+/// fn pages(redis: &respire::Client) -> Cache<String> {
+///     Cache::builder_with_codec(redis, "site:v1:page", Utf8).build()
+/// }
+/// ```
+pub trait Codec<T>: Send + Sync + 'static {
+    /// The bytes to store. If this fails, a loaded value is returned without being cached.
+    fn encode(&self, value: &T) -> Result<Vec<u8>, CodecError>;
+
+    /// The value that was stored. If this fails, the entry is a miss and is replaced.
+    fn decode(&self, bytes: &[u8]) -> Result<T, CodecError>;
+}
+
+pub(super) struct Json;
+
+impl<T: Serialize + DeserializeOwned> Codec<T> for Json {
+    fn encode(&self, value: &T) -> Result<Vec<u8>, CodecError> {
+        Ok(serde_json::to_vec(value)?)
+    }
+
+    fn decode(&self, bytes: &[u8]) -> Result<T, CodecError> {
+        Ok(serde_json::from_slice(bytes)?)
+    }
+}

@@ -1,0 +1,34 @@
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::time::Instant;
+
+/// A deadline that is read and moved without a lock. It starts out passed.
+pub(super) struct Horizon {
+    origin: Instant,
+    nanos: AtomicU64,
+}
+
+impl Horizon {
+    pub(super) fn new() -> Self {
+        Self { origin: Instant::now(), nanos: AtomicU64::new(0) }
+    }
+
+    #[inline]
+    pub(super) fn covers(&self, now: Instant) -> bool {
+        let nanos = self.nanos.load(Acquire);
+        nanos != 0 && self.offset(now) < nanos
+    }
+
+    pub(super) fn set(&self, deadline: Instant) {
+        self.nanos.store(self.offset(deadline), Release);
+    }
+
+    pub(super) fn end(&self) {
+        self.nanos.store(0, Release);
+    }
+
+    #[inline]
+    fn offset(&self, instant: Instant) -> u64 {
+        instant.saturating_duration_since(self.origin).as_nanos().try_into().unwrap_or(u64::MAX)
+    }
+}

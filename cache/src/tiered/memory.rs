@@ -1,0 +1,170 @@
+//! All that an invalidation must reach in one process: the local level and the flights.
+
+use std::collections::HashMap;
+use std::ops::Deref;
+use std::sync::Arc;
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use super::flight::{Flight, Outcome, Value};
+use super::horizon::Horizon;
+use crate::{LocalCache, local};
+
+pub(super) type Weigher<T> = Box<dyn Fn(&T) -> usize + Send + Sync>;
+type Flights<T> = HashMap<Arc<[u8]>, Arc<Flight<T>>>;
+
+/// The two counts in front of an `Arc`'s contents.
+const ARC_HEADER: usize = 2 * size_of::<usize>();
+
+pub(super) struct Memory<T> {
+    local: Option<LocalCache<Arc<[u8]>, Kept<T>>>,
+    weigher: Option<Weigher<T>>,
+    /// Held while the local level changes, so that no invalidation falls between check and fill.
+    flights: Mutex<Flights<T>>,
+    /// Until when the subscription is taken to be whole.
+    pub(super) trust: Horizon,
+}
+
+struct Kept<T> {
+    value: Value<T>,
+    /// Weighed beforehand, since the user's code must not run under the lock.
+    bytes: usize,
+}
+
+pub(super) enum Role<T: Send + Sync + 'static> {
+    Leader(Lead<T>),
+    Follower(Arc<Flight<T>>),
+}
+
+/// The duty to settle a flight. Dropping it lets a follower take over.
+pub(super) struct Lead<T: Send + Sync + 'static> {
+    memory: Arc<Memory<T>>,
+    name: Arc<[u8]>,
+    flight: Arc<Flight<T>>,
+    settled: bool,
+}
+
+impl<T: Send + Sync + 'static> Memory<T> {
+    pub(super) fn new(entries: Option<usize>, bytes: Option<(usize, Weigher<T>)>) -> Self {
+        let (bytes, weigher) = bytes.unzip();
+        let mut builder = LocalCache::<Arc<[u8]>, Kept<T>>::builder();
+        if let Some(entries) = entries {
+            builder = builder.max_entries(entries);
+        }
+        if let Some(bytes) = bytes {
+            builder = builder
+                .max_bytes(bytes, |name, kept| kept.bytes.saturating_add(ARC_HEADER + name.len()));
+        }
+        let local = entries.or(bytes).map(|_| builder.build());
+        Self { local, weigher, flights: Mutex::default(), trust: Horizon::new() }
+    }
+
+    #[inline]
+    pub(super) fn get(&self, name: &[u8], now: Instant) -> Option<Value<T>> {
+        let local = self.local.as_ref().filter(|_| self.trust.covers(now))?;
+        local.get_at(name, now, |kept| kept.value.clone())
+    }
+
+    pub(super) fn stats(&self) -> local::Stats {
+        self.local.as_ref().map(LocalCache::stats).unwrap_or_default()
+    }
+
+    /// Joins the id's flight, or starts one that rings `alarm`.
+    pub(super) fn join(self: &Arc<Self>, name: &Arc<[u8]>, alarm: &Arc<Notify>) -> Role<T> {
+        let mut flights = self.flights.lock();
+        if let Some(flight) = flights.get(name) {
+            return Role::Follower(flight.clone());
+        }
+        let flight = Arc::new(Flight::new(alarm.clone()));
+        flights.insert(name.clone(), flight.clone());
+        Role::Leader(Lead { memory: self.clone(), name: name.clone(), flight, settled: false })
+    }
+
+    pub(super) fn rouse(&self, name: &[u8]) {
+        if let Some(flight) = self.flights.lock().get(name) {
+            flight.rouse();
+        }
+    }
+
+    pub(super) fn forget(&self, name: &[u8]) {
+        let mut changes = self.local.as_ref().map(LocalCache::defer);
+        let mut flights = self.flights.lock();
+        if let Some(flight) = flights.remove(name) {
+            flight.spoil();
+        }
+        if let Some(changes) = &mut changes {
+            changes.remove(name);
+        }
+    }
+
+    pub(super) fn forget_all(&self) {
+        let mut changes = self.local.as_ref().map(LocalCache::defer);
+        let mut flights = self.flights.lock();
+        std::mem::take(&mut *flights).values().for_each(|flight| flight.spoil());
+        if let Some(changes) = &mut changes {
+            changes.clear();
+        }
+    }
+
+    /// Takes a flight off the table and keeps its value, unless an invalidation got there first.
+    fn land(&self, lead: &Lead<T>, keep: Option<(Value<T>, Instant)>) {
+        let keep = keep.zip(self.local.as_ref()).map(|((value, until), local)| {
+            let bytes = value.as_ref().zip(self.weigher.as_ref()).map_or(0, |(value, weigh)| {
+                weigh(value).saturating_add(ARC_HEADER + size_of::<T>())
+            });
+            (Kept { value, bytes }, until, local.defer())
+        });
+        let mut flights = self.flights.lock();
+        if !flights.get(&lead.name).is_some_and(|flight| Arc::ptr_eq(flight, &lead.flight)) {
+            return;
+        }
+        flights.remove(&lead.name);
+        // A large batch would otherwise leave its table behind.
+        if flights.is_empty() {
+            flights.shrink_to(256);
+        }
+        if let Some((kept, until, mut changes)) = keep {
+            changes.insert_until(lead.name.clone(), kept, until);
+            // Evicted values are dropped with `changes`, and that is the user's code too.
+            drop(flights);
+        }
+    }
+}
+
+impl<T: Send + Sync + 'static> Lead<T> {
+    /// Hands `outcome` to the followers, and keeps its value locally until `keep_until`.
+    pub(super) fn settle(mut self, outcome: Outcome<T>, keep_until: Option<Instant>) {
+        let keep = match &outcome {
+            Outcome::Value(value, _) => keep_until.map(|until| (value.clone(), until)),
+            _ => None,
+        };
+        self.memory.land(&self, keep);
+        self.flight.settle(outcome);
+        self.settled = true;
+    }
+
+    /// Turns later readers away from this flight.
+    pub(super) fn spoil(&self) {
+        self.memory.land(self, None);
+        self.flight.spoil();
+    }
+}
+
+impl<T: Send + Sync + 'static> Deref for Lead<T> {
+    type Target = Flight<T>;
+
+    fn deref(&self) -> &Flight<T> {
+        &self.flight
+    }
+}
+
+impl<T: Send + Sync + 'static> Drop for Lead<T> {
+    fn drop(&mut self) {
+        if !self.settled {
+            self.memory.land(self, None);
+            self.flight.settle(Outcome::Abandoned);
+        }
+    }
+}

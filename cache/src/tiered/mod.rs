@@ -1,0 +1,28 @@
+//! [`Cache`]: a local level, then Redis, then your loader.
+
+mod batch;
+mod budget;
+mod builder;
+mod cache;
+mod codec;
+mod filter;
+mod flight;
+mod horizon;
+mod id;
+mod lease;
+mod listener;
+mod load;
+mod memory;
+mod notice;
+mod read;
+mod remote;
+mod settings;
+mod stats;
+mod switch;
+mod write;
+
+pub use builder::Builder;
+pub use cache::Cache;
+pub use codec::{Codec, CodecError};
+pub use filter::FilterBuild;
+pub use stats::Stats;

@@ -1,0 +1,185 @@
+//! The Redis level. `entry.lua` is its other half.
+
+use std::fmt::Display;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::time::Duration;
+
+use respire::{
+    Arg, Bytes, Call, Client, Command, Error, ErrorKind, FromReply, Key, Result, Script,
+};
+
+use super::id::{Id, unique};
+use super::notice::Notice;
+use super::settings::{Settings, millis};
+use super::stats::Recorder;
+
+static ENTRY: Script = Script::new(include_str!("entry.lua"));
+
+pub(super) struct Remote {
+    pub(super) redis: Client,
+    pub(super) prefix: Key,
+    pub(super) channel: Key,
+    pub(super) settings: Settings,
+    pub(super) recorder: Recorder,
+    /// Signs this instance's notices, which it has acted on before they come back.
+    signature: AtomicU64,
+}
+
+/// Who holds a lease. `grant` is 0 until the server's answer is known.
+#[derive(Clone, Copy)]
+pub(super) struct Holder {
+    pub(super) owner: u64,
+    pub(super) grant: u64,
+}
+
+/// What a lookup found. An entry beside `Granted` or `Busy` is stale.
+pub(super) enum Lookup {
+    Fresh(Entry),
+    Granted(u64, Option<Entry>),
+    /// Another holds the lease, for this much longer unless it renews.
+    Busy(Duration, Option<Entry>),
+    HeldOff,
+}
+
+pub(super) struct Entry {
+    /// Tells this entry from the one that replaces it.
+    pub(super) stamp: String,
+    /// Milliseconds until it goes stale; negative after that.
+    pub(super) fresh_for: i64,
+    /// `None` for a row that is absent.
+    pub(super) payload: Option<Bytes>,
+}
+
+/// Something to put under a key.
+#[derive(Clone, Default)]
+pub(super) struct Record {
+    kind: &'static str,
+    fresh_for: Duration,
+    kept_for: Duration,
+    payload: Bytes,
+}
+
+impl Record {
+    /// `None` for a row that is absent.
+    pub(super) fn entry(payload: Option<Vec<u8>>, settings: &Settings) -> Self {
+        let (kind, ttl, stale_for) = match payload {
+            Some(_) => ("value", settings.ttl, settings.stale_for()),
+            None => ("absent", settings.absent_ttl.min(settings.ttl), Duration::ZERO),
+        };
+        Self::new(kind, settings.jittered(ttl), stale_for, payload.unwrap_or_default().into())
+    }
+
+    /// What an invalidation leaves behind, which is nothing unless there is a hold-off.
+    pub(super) fn invalidation(settings: &Settings) -> Self {
+        Self::new("hold", settings.hold_off, Duration::ZERO, Bytes::new())
+    }
+
+    fn new(kind: &'static str, fresh_for: Duration, stale_for: Duration, payload: Bytes) -> Self {
+        if fresh_for.is_zero() {
+            return Self::default();
+        }
+        Self { kind, fresh_for, kept_for: fresh_for + stale_for, payload }
+    }
+
+    /// How long it may be served, if there is anything to store.
+    pub(super) fn fresh_for(&self) -> Option<Duration> {
+        Some(self.fresh_for).filter(|time| !time.is_zero())
+    }
+
+    fn append_to(self, command: &mut Command) -> &mut Command {
+        let Self { kind, fresh_for, kept_for, payload } = self;
+        command.arg(kind).arg(millis(fresh_for)).arg(millis(kept_for)).arg(payload)
+    }
+}
+
+impl Remote {
+    pub(super) fn new(redis: Client, prefix: Key, settings: Settings) -> Self {
+        let (channel, signature) = (prefix.part("notices"), AtomicU64::new(unique()));
+        Self { redis, prefix, channel, settings, recorder: Recorder::new(), signature }
+    }
+
+    /// Reads an entry and, unless it is fresh and not the `unreadable` one, asks for the lease.
+    pub(super) async fn look_up(
+        &self,
+        id: &Id,
+        owner: u64,
+        unreadable: &str,
+        timeout: Duration,
+    ) -> Result<Lookup> {
+        let (lease, stale_for) = (millis(self.settings.lease), millis(self.settings.stale_for()));
+        let call =
+            self.call(&id.key, "read", |c| c.arg(owner).arg(lease).arg(stale_for).arg(unreadable));
+        let (verdict, number, entry): (String, u64, Option<_>) = call.timeout(timeout).await?;
+        let entry = entry.map(|(stamp, fresh_for, payload)| Entry { stamp, fresh_for, payload });
+        match (verdict.as_str(), entry) {
+            ("fresh", Some(entry)) => Ok(Lookup::Fresh(entry)),
+            ("granted", stale) => Ok(Lookup::Granted(number, stale)),
+            ("busy", stale) => Ok(Lookup::Busy(Duration::from_millis(number), stale)),
+            ("held", _) => Ok(Lookup::HeldOff),
+            _ => Err(Error::new(ErrorKind::Decode, "the cache's script gave an unknown answer")),
+        }
+    }
+
+    /// Says whether the lease is still held.
+    pub(super) async fn renew(&self, id: &Id, holder: Holder, timeout: Duration) -> Result<bool> {
+        let term = millis(self.settings.lease);
+        let call = self.call(&id.key, "renew", |c| c.arg(holder.owner).arg(holder.grant).arg(term));
+        call.timeout(timeout).await
+    }
+
+    /// Ends the lease and stores `record`, if the lease is still held. Says whether it was.
+    pub(super) async fn finish(&self, id: &Id, holder: Holder, record: Record) -> Result<bool> {
+        let notice = self.signed(Notice::Done(&id.name));
+        self.call(&id.key, "finish", |c| {
+            record.append_to(c.arg(holder.owner).arg(holder.grant).arg(&self.channel).arg(notice))
+        })
+        .await
+    }
+
+    /// Replaces whatever is there, a lease included, and publishes `notice` in the same step.
+    pub(super) async fn write(
+        &self,
+        key: &[u8],
+        record: Record,
+        notice: Option<Notice<'_>>,
+    ) -> Result<()> {
+        let notice = notice.map(|notice| self.signed(notice)).unwrap_or_default();
+        self.call(key, "write", |c| record.append_to(c.arg(&self.channel).arg(notice))).await
+    }
+
+    pub(super) async fn publish(&self, notice: Notice<'_>) -> Result<()> {
+        self.redis.publish(&self.channel, self.signed(notice)).idempotent().await.map(drop)
+    }
+
+    fn call<R: FromReply>(
+        &self,
+        key: impl Arg,
+        operation: &str,
+        arguments: impl FnOnce(&mut Command) -> &mut Command,
+    ) -> Call<'_, R> {
+        let call = self.redis.eval(&ENTRY, [key], [operation]);
+        call.option(arguments).decode().idempotent()
+    }
+
+    fn signed(&self, notice: Notice<'_>) -> Vec<u8> {
+        notice.encode(self.signature.load(SeqCst))
+    }
+
+    pub(super) fn is_own(&self, sender: Option<u64>) -> bool {
+        sender == Some(self.signature.load(SeqCst))
+    }
+
+    /// A write that failed may yet run, and its notice must then be obeyed like anyone's.
+    pub(super) fn disown_notices(&self) {
+        self.signature.store(unique(), SeqCst);
+    }
+
+    pub(super) fn warn(&self, what: &str, cause: &dyn Display) {
+        self.recorder.warn(self.prefix.as_str(), what, cause);
+    }
+
+    pub(super) fn report_failure(&self, cause: &dyn Display) {
+        self.recorder.count(|stats| stats.redis_errors += 1);
+        self.warn("the cache is doing without Redis", cause);
+    }
+}

@@ -1,0 +1,88 @@
+use std::fmt::Display;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use super::horizon::Horizon;
+use crate::local;
+
+const BETWEEN_WARNINGS: Duration = Duration::from_secs(10);
+
+/// What one instance of a [`Cache`](super::Cache) has done since it was built.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// The local level's size and totals.
+    pub local: local::Stats,
+    /// Whether invalidations are known to be arriving. The local level is used only if so.
+    pub subscribed: bool,
+    /// Lookups that found a fresh entry in Redis.
+    pub redis_hits: u64,
+    /// Lookups that did not.
+    pub redis_misses: u64,
+    /// Lookups and write-backs that Redis refused or did not answer in time.
+    pub redis_errors: u64,
+    /// Entries that did not decode, and loaded values that did not encode.
+    pub codec_errors: u64,
+    /// Reads that took the result of another read in this process.
+    pub merged: u64,
+    /// Lookups that were answered with a stale value.
+    pub stale: u64,
+    /// Lookups that the filter turned away.
+    pub filtered: u64,
+    /// Calls of a loader that came to an end. A batch counts once.
+    pub loads: u64,
+    /// Those of them that failed.
+    pub load_errors: u64,
+    /// The time that they took in all.
+    pub load_time: Duration,
+    /// The time that the slowest took.
+    pub slowest_load: Duration,
+    /// Invalidations, puts and clears that failed, whether or not their caller was still there.
+    pub failed_invalidations: u64,
+}
+
+impl Stats {
+    /// The time that a load took on average. It is zero before the first.
+    pub fn mean_load(&self) -> Duration {
+        self.load_time.div_f64(self.loads.max(1) as f64)
+    }
+}
+
+/// Keeps the totals, and logs the failures that no caller is told of.
+pub(super) struct Recorder {
+    totals: Mutex<Stats>,
+    quiet: Horizon,
+}
+
+impl Recorder {
+    pub(super) fn new() -> Self {
+        Self { totals: Mutex::default(), quiet: Horizon::new() }
+    }
+
+    pub(super) fn totals(&self) -> Stats {
+        *self.totals.lock()
+    }
+
+    pub(super) fn count(&self, change: impl FnOnce(&mut Stats)) {
+        change(&mut self.totals.lock());
+    }
+
+    pub(super) fn count_load(&self, took: Duration, failed: bool) {
+        self.count(|stats| {
+            stats.loads += 1;
+            stats.load_errors += u64::from(failed);
+            stats.load_time = stats.load_time.saturating_add(took);
+            stats.slowest_load = stats.slowest_load.max(took);
+        });
+    }
+
+    /// An outage fails every read, which must not flood the log.
+    pub(super) fn warn(&self, cache: &str, what: &str, cause: &dyn Display) {
+        let now = Instant::now();
+        if !self.quiet.covers(now) {
+            self.quiet.set(now + BETWEEN_WARNINGS);
+            tracing::warn!(cache, %cause, "{what}");
+        }
+    }
+}
