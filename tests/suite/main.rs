@@ -6,6 +6,7 @@ mod runners;
 
 mod batches;
 mod chaos;
+mod commands_basic;
 mod connecting;
 mod failures;
 mod fixtures;
