@@ -5,6 +5,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::error::json_error;
+use super::finite::to_json;
 
 /// A value that is stored as JSON. It is an argument and a reply type.
 ///
@@ -15,14 +16,14 @@ use super::error::json_error;
 /// # Ok(()) }
 /// ```
 ///
-/// A value that does not serialize fails the call before anything is sent. JSON has no NaN or
-/// infinity, and `serde_json` writes them as `null`.
+/// A value that does not serialize fails the call before anything is sent. So does one that
+/// holds a NaN or an infinity, which JSON lacks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Json<T>(pub T);
 
 impl<T: Serialize> Arg for Json<T> {
     fn write_arg(&self, command: &mut Command) {
-        let text = serde_json::to_vec(&self.0).unwrap_or_else(|error| {
+        let text = to_json(&self.0).unwrap_or_else(|error| {
             command.fail(format!("the value cannot be written as JSON: {error}"));
             Vec::new()
         });

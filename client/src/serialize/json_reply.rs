@@ -8,7 +8,6 @@ use respire_resp::{DecodeError, FromReply, Reply, Token, Value};
 use serde::de::DeserializeOwned;
 
 use super::Json;
-use super::error::json_error;
 use crate::Call;
 
 impl<'a, T, O> Call<'a, T, O> {
@@ -174,6 +173,6 @@ impl<T: DeserializeOwned> FromReply for wrappers::Document<T> {
         if reply.is_null() {
             return serde_json::from_slice(b"null").map(Self).map_err(|_| reply.mismatch("JSON"));
         }
-        serde_json::from_slice(reply.bytes()?).map(Self).map_err(json_error)
+        reply.decode().map(|Json(value)| Self(value))
     }
 }

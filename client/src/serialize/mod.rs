@@ -2,6 +2,7 @@
 
 mod error;
 mod fields;
+mod finite;
 mod json;
 mod json_reply;
 mod read_fields;

@@ -4,6 +4,7 @@ use respire_resp::{Arg, Command};
 use serde::ser::{Error, Impossible, Serialize, Serializer};
 
 use super::error::WriteError;
+use super::finite::to_json;
 
 /// Appends `name`, if there is one, and then `value`. For `None` it appends nothing and is false.
 pub(super) fn write<T: Serialize + ?Sized>(
@@ -13,7 +14,7 @@ pub(super) fn write<T: Serialize + ?Sized>(
 ) -> Result<bool, WriteError> {
     match value.serialize(Scalar { command, name }) {
         Err(WriteError::Shape) => {
-            Scalar { command, name }.put(serde_json::to_vec(value).map_err(WriteError::custom)?)
+            Scalar { command, name }.put(to_json(value).map_err(WriteError::custom)?)
         }
         written => written,
     }

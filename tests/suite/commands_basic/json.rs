@@ -63,6 +63,9 @@ fn failures() {
     everywhere(|redis| async move {
         let unwritable = Json(HashMap::from([((1, 2), 3)]));
         fails(redis.set("k", unwritable).await, ErrorKind::Usage, "cannot be written as JSON");
+        let infinite = HashMap::from([("a", [None, Some(f32::INFINITY)])]);
+        fails(redis.set("k", Json(&infinite)).await, ErrorKind::Usage, "no NaN or infinity");
+        fails(redis.hset_fields("k", &infinite).await, ErrorKind::Usage, "no NaN or infinity");
         assert_eq!(redis.exists(["k"]).await?, 0);
 
         let item = r#"{"id":"secret"}"#;
