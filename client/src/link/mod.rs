@@ -174,7 +174,24 @@ impl Link {
 
     #[inline]
     fn has_room(&self, queue: &Queue) -> bool {
-        queue.in_flight() < self.max_in_flight && queue.unwritten() < self.max_queued_bytes
+        queue.in_flight() < self.max_in_flight
+            && queue.unwritten() < self.max_queued_bytes
+            && !queue.is_fenced()
+    }
+
+    /// Holds later requests back for one round trip, so that the server has finished with whatever
+    /// reached it before now.
+    ///
+    /// Redis 6.2 hands an item to a blocked client that has hung up, if the push comes in the same
+    /// turn of its event loop.
+    pub(crate) fn fence(&self) {
+        let mut ping = Outbox::default();
+        ping.push(&Command::new("PING"));
+        let mut queue = self.queue.lock();
+        if queue.closed.is_none() {
+            queue.park_fence(ping, Deadline::new(Instant::now(), None, self.timeout));
+            wake_driver(queue);
+        }
     }
 
     /// Why the link takes no more requests, if it does not.

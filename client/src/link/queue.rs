@@ -70,6 +70,10 @@ pub(super) struct Queue {
     /// The driver admits these itself, so none is overtaken or waits on another caller's task.
     lobby: BTreeMap<u64, Parked>,
     parked: u64,
+    /// The slot of a fence that is still in the lobby.
+    next_fence: Option<usize>,
+    /// Nothing more is queued until this many requests are settled.
+    fence: u64,
     /// Why no more requests are taken.
     pub(super) closed: Option<Error>,
 }
@@ -127,6 +131,19 @@ impl Queue {
         slot
     }
 
+    /// Puts `ping` in line, and holds back what comes after it until it is answered. One that has
+    /// yet to be sent does for all, so a stream of fences cannot pile up.
+    pub(super) fn park_fence(&mut self, ping: Outbox, deadline: Deadline) {
+        if self.next_fence.is_none() {
+            self.next_fence = Some(self.park(ping, 1, deadline));
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_fenced(&self) -> bool {
+        self.settled < self.fence
+    }
+
     #[inline]
     pub(super) fn has_parked(&self) -> bool {
         !self.lobby.is_empty()
@@ -145,6 +162,10 @@ impl Queue {
         {
             self.slots[slot].sequence = self.submitted;
             self.append(slot, |outbox| outbox.append(batch), replies, now, deadline);
+            if self.next_fence.take_if(|fence| *fence == slot).is_some() {
+                self.fence = self.submitted;
+                self.detach(slot);
+            }
         }
     }
 

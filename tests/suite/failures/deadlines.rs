@@ -4,7 +4,9 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::poll_immediate;
 use respire::{Bytes, ErrorKind};
-use respire_tests::Mock;
+use respire_tests::{Mock, Server};
+use tokio::io::{AsyncReadExt, AsyncWriteExt, copy};
+use tokio::net::{UnixListener, UnixStream};
 use tokio::task::yield_now;
 use tokio::time::sleep;
 
@@ -84,16 +86,33 @@ async fn a_slow_reply_outlives_the_default_timeout_and_not_the_callers_own() {
     fails(redis.get("big").timeout(SHORT).await.map(drop), ErrorKind::Timeout, "no reply");
 }
 
-/// The value is many times what the system's buffers hold, whose draining a client cannot see.
+/// A client cannot see the system's buffers drain, and a Unix socket's are small.
 #[tokio::test]
 async fn a_slow_upload_outlives_the_default_timeout() {
-    let timeout = 5 * SHORT;
-    let (server, proxy, redis) = proxied(|b| b.timeout(timeout)).await;
-    proxy.throttle(20_000_000);
+    let server = Server::start();
+    let listener = UnixListener::bind(server.file("slow")).unwrap();
+    let mut upstream = UnixStream::connect(server.socket()).await.unwrap();
+    tokio::spawn(async move {
+        let (mut client, _) = listener.accept().await.unwrap();
+        let (mut requests, mut to_client) = client.split();
+        let (mut replies, mut to_server) = upstream.split();
+        let trickle = async {
+            let mut piece = vec![0; 64 * 1024];
+            while let Ok(length @ 1..) = requests.read(&mut piece).await {
+                to_server.write_all(&piece[..length]).await.unwrap();
+                sleep(Duration::from_millis(15)).await;
+            }
+        };
+        tokio::select! { () = trickle => {}, _ = copy(&mut replies, &mut to_client) => {} }
+    });
+    let url = format!("unix://{}", server.file("slow").display());
+    let redis = patient(url).timeout(SHORT).connect().await.unwrap();
     let start = Instant::now();
-    redis.set("big", Bytes::from(vec![7; 52 << 20])).await.unwrap();
-    assert!(start.elapsed() > timeout);
-    assert_eq!(server.call(["STRLEN", "big"]).integer(), 52 << 20);
+    redis.set("big", Bytes::from(vec![7; 5 << 20])).await.unwrap();
+    let writes: Vec<_> = (0..5000).map(|n| redis.set(n, "x".repeat(1024))).collect();
+    redis.pipeline(writes).await.unwrap();
+    assert!(start.elapsed() > 4 * SHORT);
+    assert_eq!(server.call(["STRLEN", "big"]).integer(), 5 << 20);
 }
 
 #[tokio::test]

@@ -3,8 +3,8 @@
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use respire::ErrorKind;
-use respire_tests::{Mock, Reply, Server};
+use respire::{Bytes, ErrorKind};
+use respire_tests::{Mock, Release, Reply, Server, supports};
 
 use super::{LONG, SHORT, direct, fails, patient, proxied, until_info};
 
@@ -130,19 +130,19 @@ async fn a_refused_write_does_not_pass_a_later_one() {
 
 #[tokio::test]
 async fn calls_wait_for_a_server_that_is_loading() {
-    let server = Server::builder()
-        .config("key-load-delay", 2000)
-        .config("loading-process-events-interval-bytes", 1024)
-        .start();
+    let server =
+        Server::builder().config("key-load-delay", 10_000).config("rdbcompression", "no").start();
     let redis = patient(server.url()).attempts(1000).connect().await.unwrap();
-    let fill = (0..500).map(|n| redis.set(n, format!("{n:x>20}{}", fastrand::u128(..))));
+    // While it loads, a server answers once in every 2 MiB.
+    let value = Bytes::from(vec![b'x'; 256 * 1024]);
+    let fill = (0..100).map(|n| redis.set(n, value.clone()));
     redis.pipeline(fill.collect::<Vec<_>>()).await.unwrap();
     server.call(["SAVE"]);
     server.restart();
     let (n, (m,), last) = tokio::join!(
         async { redis.incr("n").await.unwrap() },
         async { redis.multi((redis.incr("m"),)).await.unwrap() },
-        async { redis.get(499).await.unwrap() },
+        async { redis.get(99).await.unwrap() },
     );
     assert_eq!((n, m, last.is_some()), (1, 1, true));
     assert!(server.info("errorstat_LOADING").is_some());
@@ -213,10 +213,15 @@ async fn a_blocked_pop_follows_a_demotion() {
 }
 
 #[tokio::test]
-async fn a_client_that_was_pointed_at_a_replica_hears_readonly_at_once() {
+async fn a_write_to_a_chosen_replica_is_redirected_or_refused_at_once() {
     let primary = Server::start();
     let replica = Server::builder().replica_of(&primary).start();
     let redis = patient(replica.url()).connect().await.unwrap();
-    assert!(!fails(redis.incr("n").await, ErrorKind::Server, "READONLY").may_have_run());
-    assert_eq!(replica.info("errorstat_READONLY").unwrap(), "count=1");
+    let result = redis.incr("n").await;
+    if supports(&[Release::valkey(8, 0)]) {
+        assert_eq!((result.unwrap(), primary.calls("incr")), (1, 1));
+    } else {
+        assert!(!fails(result, ErrorKind::Server, "READONLY").may_have_run());
+        assert_eq!(replica.info("errorstat_READONLY").unwrap(), "count=1");
+    }
 }

@@ -67,6 +67,25 @@ async fn a_cancelled_pop_takes_no_later_item() {
 }
 
 #[tokio::test]
+async fn a_cancelled_pop_takes_no_item_that_a_busy_server_sees_in_the_same_moment() {
+    let (server, redis) = direct(|b| b).await;
+    tokio::select! {
+        job = redis.blpop(["jobs"], LONG) => panic!("{job:?}"),
+        () = async {
+            until_info(&server, "blocked_clients", "1").await;
+            server.freeze();
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        } => {}
+    }
+    let (pushed, ()) = tokio::join!(redis.rpush("jobs", ["a"]), async {
+        tokio::time::sleep(Duration::from_millis(50)).await;
+        server.thaw();
+    });
+    pushed.unwrap();
+    assert_eq!(redis.lrange("jobs", 0, -1).await.unwrap(), ["a"]);
+}
+
+#[tokio::test]
 async fn wait_runs_on_the_link_that_wrote_or_not_at_all() {
     let primary = Server::start();
     let replica = Server::builder().replica_of(&primary).start();

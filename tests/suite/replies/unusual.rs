@@ -1,7 +1,7 @@
 //! Replies that are rare, large or cut into pieces, and valid all the same.
 
 use respire::{Bytes, ErrorKind};
-use respire_tests::{Chaos, Mock, Server};
+use respire_tests::{Chaos, Mock, Proxy, Server};
 
 use crate::failures::{fails, patient, proxied};
 
@@ -77,8 +77,9 @@ async fn a_reply_is_read_while_a_write_is_stuck() {
 #[tokio::test]
 async fn a_value_that_the_server_hangs_up_on_is_sent_once() {
     let server = Server::builder().config("proto-max-bulk-len", "1mb").start();
-    let redis = patient(server.url()).connect().await.unwrap();
+    let proxy = Proxy::start(server.address());
+    let redis = patient(proxy.url()).connect().await.unwrap();
     fails(redis.set("k", vec![0_u8; 8 << 20]).await, ErrorKind::Connection, "SET on");
     assert_eq!(redis.get("k").await.unwrap(), None);
-    assert_eq!(server.info("errorstat_ERR").unwrap(), "count=1");
+    assert_eq!(proxy.accepted(), 2);
 }
