@@ -109,7 +109,8 @@ impl<T: Serialize + ?Sized> Pairs for Noting<'_, T> {
         if self.1.incomplete {
             command.fail(
                 "serde does not say which fields a struct with `flatten` lacks, so they cannot be \
-                 removed; use `hset(key, Fields(&value))`, in a `multi` after `del` to replace the hash",
+                 removed; use `hset(key, Fields(&value))`, in a `multi` after `del` to \
+                 replace the hash",
             );
         }
     }

@@ -16,7 +16,8 @@ impl<'a, T, O> Call<'a, T, O> {
     ///
     /// ```no_run
     /// # #[derive(serde::Deserialize)] struct Post {}
-    /// # async fn example(redis: respire::Client, wait: std::time::Duration) -> respire::Result<()> {
+    /// # async fn example(redis: respire::Client) -> respire::Result<()> {
+    /// # let wait = std::time::Duration::MAX;
     /// let post: Option<Post> = redis.get("post:1").json().await?;
     /// let posts: Vec<Option<Post>> = redis.mget(["post:1", "post:2"]).json().await?;
     /// let next: Option<(String, Post)> = redis.blpop(["drafts"], wait).json().await?;

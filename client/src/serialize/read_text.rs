@@ -59,7 +59,11 @@ macro_rules! parsed {
 
 macro_rules! nested {
     ($($method:ident($($arg:ident: $type:ty),*))*) => {$(
-        fn $method<V: Visitor<'de>>(self, $($arg: $type,)* visitor: V) -> Result<V::Value, ReadError> {
+        fn $method<V: Visitor<'de>>(
+            self,
+            $($arg: $type,)*
+            visitor: V,
+        ) -> Result<V::Value, ReadError> {
             self.json(|json| json.$method($($arg,)* visitor))
         }
     )*};

@@ -78,7 +78,8 @@ impl Client {
     /// Lists the keys that match a glob pattern, over a whole cluster.
     /// [`KEYS`](https://redis.io/commands/keys), Redis 1.0.
     ///
-    /// The server does nothing else while it looks at every key, so prefer `scan` on a large database.
+    /// The server does nothing else while it looks at every key, so prefer `scan` on a large
+    /// database.
     pub fn keys(&self, pattern: impl Arg) -> Call<'_, Vec<String>> {
         self.call(&KEYS, |c| c.arg(pattern))
     }

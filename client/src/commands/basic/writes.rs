@@ -47,7 +47,8 @@ impl Client {
 
     /// Writes many values in one atomic step. [`MSET`](https://redis.io/commands/mset), Redis 1.0.
     ///
-    /// On a cluster the keys must share a slot; [`mset_non_atomic`](Self::mset_non_atomic) takes any.
+    /// On a cluster the keys must share a slot; [`mset_non_atomic`](Self::mset_non_atomic)
+    /// takes any.
     pub fn mset(&self, pairs: impl Pairs) -> Call<'_, ()> {
         self.call(&MSET, |c| c.pairs(pairs)).when_empty(1, b"+OK\r\n")
     }
