@@ -7,6 +7,7 @@ mod runners;
 mod batches;
 mod chaos;
 mod commands_basic;
+mod commands_extended;
 mod connecting;
 mod failures;
 mod fixtures;
