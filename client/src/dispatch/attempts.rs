@@ -15,8 +15,8 @@ use crate::{Address, Error, ErrorKind};
 
 /// Short enough that a call notices promptly when a failover or a migration is over.
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
-/// This many redirects in a row are followed without a pause.
-const FREE_REDIRECTS: u32 = 3;
+/// This many sends follow each other without a pause, unless a server asks for one.
+const PROMPT_SENDS: u32 = 4;
 
 pub(crate) struct Attempts {
     /// When waiting for a connection, or for a server to relent, ends.
@@ -27,6 +27,9 @@ pub(crate) struct Attempts {
     block: Duration,
     made: u32,
     most: u32,
+    /// Redirects are part of routing, so they are counted apart from attempts.
+    redirects: u32,
+    redirected: bool,
     backoff: Backoff,
     /// Something in the last attempt calls for a pause before the next.
     pause: bool,
@@ -54,6 +57,8 @@ impl Attempts {
             block: if hard { Duration::ZERO } else { block.min(FOREVER) },
             made: 1,
             most: config.attempts,
+            redirects: 0,
+            redirected: false,
             backoff: Backoff::new(config.retry_delay, LONGEST_PAUSE),
             pause: false,
         }
@@ -68,7 +73,7 @@ impl Attempts {
     pub(super) fn blocked_for(&mut self, time: Duration) {
         self.give_up += time.min(self.block);
         if time > LONGEST_PAUSE && !self.block.is_zero() {
-            self.made = 1;
+            (self.made, self.redirects) = (1, 0);
         }
     }
 
@@ -136,6 +141,7 @@ impl Attempts {
                 return (Fate::Hopeless, None);
             }
         };
+        self.redirect();
         (
             Fate::NotRun,
             Some(Redirect { node: topology.redirected(address.clone(), lasting), asking }),
@@ -143,17 +149,23 @@ impl Attempts {
     }
 
     pub(super) fn is_first(&self) -> bool {
-        self.made == 1
+        self.made == 1 && self.redirects == 0
+    }
+
+    /// The next attempt is no retry: the server has said where or how to send it.
+    pub(super) fn redirect(&mut self) {
+        self.redirected = true;
     }
 
     /// Waits until the next attempt is due. Returns false if there is to be none.
     pub(crate) async fn next(&mut self) -> bool {
-        let pause = std::mem::take(&mut self.pause) || self.made > FREE_REDIRECTS;
+        let redirected = std::mem::take(&mut self.redirected);
+        *if redirected { &mut self.redirects } else { &mut self.made } += 1;
+        let pause = std::mem::take(&mut self.pause) || self.made + self.redirects > PROMPT_SENDS;
         let pause = if pause { self.backoff.pause() } else { Duration::ZERO };
-        if self.made >= self.most || Instant::now() + pause >= self.give_up {
+        if self.made > self.most || Instant::now() + pause >= self.give_up {
             return false;
         }
-        self.made += 1;
         if !pause.is_zero() {
             tokio::time::sleep(pause).await;
         }

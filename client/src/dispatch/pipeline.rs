@@ -247,6 +247,7 @@ impl<'a, 'r> Run<'a, 'r> {
             topology.demoted(node);
         }
         let (fate, redirect) = if refusal == Some(Refusal::NoScript) && request.send_source() {
+            self.attempts.redirect();
             // The source must go where the hash went.
             (Fate::NotRun, self.setbacks.remove(&index).and_then(|(_, redirect)| redirect))
         } else {

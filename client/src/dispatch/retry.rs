@@ -102,6 +102,8 @@ mod tests {
     use super::*;
     use crate::Spec;
 
+    const NOTHING: [usize; 0] = [];
+
     /// A line that ends in `!` is marked idempotent.
     fn resent(batch: &[(&str, Fate)]) -> Vec<usize> {
         let request = |line: &str| {
@@ -136,17 +138,17 @@ mod tests {
 
     #[test]
     fn nothing_passes_a_later_write_to_its_key() {
-        assert_eq!(resent(&[("GET k", Unknown), ("DEL k", Unknown)]), []);
+        assert_eq!(resent(&[("GET k", Unknown), ("DEL k", Unknown)]), NOTHING);
         assert_eq!(resent(&[("GET k", Unknown), ("DEL k!", Unknown)]), [1]);
-        assert_eq!(resent(&[("SET k 1", NotRun), ("SET k 2", Answered)]), []);
-        assert_eq!(resent(&[("GET k", Unknown), ("FLUSHALL", Unknown)]), []);
-        assert_eq!(resent(&[("PING", Unknown), ("DEL k", Unknown)]), []);
+        assert_eq!(resent(&[("SET k 1", NotRun), ("SET k 2", Answered)]), NOTHING);
+        assert_eq!(resent(&[("GET k", Unknown), ("FLUSHALL", Unknown)]), NOTHING);
+        assert_eq!(resent(&[("PING", Unknown), ("DEL k", Unknown)]), NOTHING);
     }
 
     #[test]
     fn writes_that_are_all_marked_safe_are_resent_together() {
         assert_eq!(resent(&[("SET k 1!", Unknown), ("PEXPIRE k 9!", Unknown)]), [0, 1]);
-        assert_eq!(resent(&[("SET k 1!", Unknown), ("INCR k", Unknown)]), []);
+        assert_eq!(resent(&[("SET k 1!", Unknown), ("INCR k", Unknown)]), NOTHING);
     }
 
     #[test]
@@ -159,6 +161,9 @@ mod tests {
 
     #[test]
     fn a_write_does_not_pass_a_read_that_cannot_be_made_again() {
-        assert_eq!(resent(&[("SET k 1", NotRun), ("MGET k j", Answered), ("DEL j", Answered)]), []);
+        assert_eq!(
+            resent(&[("SET k 1", NotRun), ("MGET k j", Answered), ("DEL j", Answered)]),
+            NOTHING
+        );
     }
 }
