@@ -103,7 +103,7 @@ fn a_call_that_cannot_be_sent_stops_its_whole_batch() {
 /// Preparing the commands takes longer than the timeout, and is not waiting.
 #[tokio::test]
 async fn a_million_commands_make_one_pipeline() {
-    let (_server, redis) = direct(|b| b.timeout(4 * SHORT).max_queued_bytes(1024)).await;
+    let (_server, redis) = direct(|b| b.timeout(SHORT).max_queued_bytes(1024)).await;
     let calls: Vec<_> = (0..1_000_000).map(|_| redis.incr("n")).collect();
     assert!(redis.pipeline(calls).await.unwrap().into_iter().eq(1..=1_000_000));
 }

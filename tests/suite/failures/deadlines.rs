@@ -1,5 +1,6 @@
 //! A deadline limits waiting, not work.
 
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use futures_util::future::poll_immediate;
@@ -144,15 +145,14 @@ async fn a_reply_that_came_while_the_thread_was_held_up_is_not_late() {
 }
 
 #[tokio::test]
-async fn a_task_that_hogs_the_thread_between_yields_holds_no_call_back() {
+async fn a_task_that_hogs_the_thread_holds_no_call_back() {
     let (_server, redis) = direct(|b| b).await;
-    let hog = tokio::spawn(async {
-        loop {
-            std::thread::sleep(Duration::from_millis(15));
-            yield_now().await;
-        }
-    });
-    sleep(Duration::from_millis(30)).await;
+    let hog = tokio::spawn(std::future::poll_fn(|cx| {
+        std::thread::sleep(Duration::from_millis(11));
+        cx.waker().wake_by_ref();
+        Poll::<()>::Pending
+    }));
+    yield_now().await;
     assert_eq!(tokio::time::timeout(LONG, redis.incr("n")).await.unwrap().unwrap(), 1);
     hog.abort();
 }
