@@ -17,8 +17,10 @@ use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
+use futures_util::FutureExt;
 use parking_lot::Mutex;
 use respire_resp::Command;
+use tokio::io::AsyncWriteExt;
 use tokio_util::sync::CancellationToken;
 
 use self::driver::Driver;
@@ -182,8 +184,8 @@ impl Link {
     /// Holds later requests back for one round trip, so that the server has finished with whatever
     /// reached it before now.
     ///
-    /// Redis 6.2 hands an item to a blocked client that has hung up, if the push comes in the same
-    /// turn of its event loop.
+    /// A server can hand an item to a blocked client that has hung up, if the push comes in the
+    /// same turn of its event loop.
     pub(crate) fn fence(&self) {
         let mut ping = Outbox::default();
         ping.push(&Command::new("PING"));
@@ -216,7 +218,11 @@ impl Link {
     /// Closes the socket before it returns, and fails every request.
     pub(crate) fn abort(&self, reason: Error) {
         self.queue.lock().closed.get_or_insert_with(|| reason.clone());
-        drop(self.stream.lock().take());
+        let stream = self.stream.lock().take();
+        // Dropping it would not tell the server while a child process that is starting has a copy.
+        if let Some(mut stream) = stream {
+            let _ = tokio::task::unconstrained(stream.shutdown()).now_or_never();
+        }
         self.drain(reason);
     }
 }
