@@ -125,6 +125,12 @@ impl Request {
         self.rare.get_or_insert_default().source = Some(source);
     }
 
+    /// Whether it runs a script by its hash, which the server may not know.
+    pub(crate) fn names_a_hash(&self) -> bool {
+        let name = self.command.get(0).and_then(|name| name.get(..7));
+        name.is_some_and(|name| name.eq_ignore_ascii_case(b"EVALSHA"))
+    }
+
     /// Turns an EVALSHA into the EVAL of its script. Returns false if there is no source to send.
     #[inline]
     pub(crate) fn send_source(&mut self) -> bool {

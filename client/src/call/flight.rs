@@ -90,7 +90,7 @@ impl<'a> Flight<'a> {
         let layout = layout.as_ref()?;
         let mut slot = None;
         if layout.is_cluster() {
-            if dispatch::is_broadcast(request) || request.spec().cursor {
+            if !request.spec().is_routed_by_keys() {
                 return None;
             }
             slot = common_slot(request.keys()).ok()?;

@@ -105,10 +105,10 @@ impl Carrier {
     pub(super) async fn exchange(
         &self,
         commands: &[&Command],
-        blocks: bool,
+        blocks_on: Option<&Node>,
         deadline: Deadline,
     ) -> Outcome {
-        let mut guard = Unblock(blocks.then_some(&*self.link));
+        let mut guard = Unblock(blocks_on.map(|node| (&*self.link, node)));
         let outcome = self.link.exchange(commands, deadline).await;
         if !matches!(&outcome, Outcome::Failed(failure) if failure.sent) {
             guard.0 = None;
@@ -117,12 +117,13 @@ impl Carrier {
     }
 }
 
-struct Unblock<'a>(Option<&'a Link>);
+struct Unblock<'a>(Option<(&'a Link, &'a Node)>);
 
 impl Drop for Unblock<'_> {
     fn drop(&mut self) {
-        if let Some(link) = self.0 {
+        if let Some((link, node)) = self.0 {
             link.abort(Error::new(ErrorKind::Connection, "closed to end a blocking command"));
+            node.fence();
         }
     }
 }

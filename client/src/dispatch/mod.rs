@@ -21,7 +21,6 @@ pub(crate) use self::attempts::Attempts;
 pub(crate) use self::carrier::allow_multi;
 pub(crate) use self::learn::Learned;
 pub(crate) use self::retry::Fate;
-pub(crate) use self::spread::is_broadcast;
 use crate::answer::Answer;
 use crate::client::Scope;
 use crate::link::{Link, Outcome};

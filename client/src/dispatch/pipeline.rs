@@ -184,7 +184,9 @@ impl<'a, 'r> Run<'a, 'r> {
             }
             None => None,
         };
-        let outcome = carrier.exchange(&commands, exclusive, self.attempts.deadline()).await;
+        let outcome = carrier
+            .exchange(&commands, exclusive.then_some(&group.node), self.attempts.deadline())
+            .await;
         Ok((carrier.link, outcome))
     }
 
@@ -241,7 +243,8 @@ impl<'a, 'r> Run<'a, 'r> {
             redirect: link.server.flavor() == Flavor::Valkey
                 && link.server.mode() == Mode::Standalone,
         });
-        let refusal = Refusal::parse(error.message(), node.address(), script);
+        let refusal = Refusal::parse(error.message(), node.address(), script)
+            .filter(|refusal| *refusal != Refusal::NoScript || request.names_a_hash());
         let topology = &self.client.core.topology;
         if Refusal::is_demotion(error.message()) {
             topology.demoted(node);

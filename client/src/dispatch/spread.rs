@@ -55,6 +55,9 @@ pub(super) async fn cut_up(
             "would cover one node of the cluster; use `scan`, or one of `nodes`",
         );
     }
+    if let Some(request) = requests.iter().find(|request| request.spec().spread == Spread::Named) {
+        return refuse(request, "changes one node of the cluster; call it on one of `nodes`");
+    }
     match (requests.iter().find(|request| is_broadcast(request)), shape) {
         (Some(request), Shape::Transaction) => {
             return refuse(
@@ -77,14 +80,14 @@ pub(super) async fn cut_up(
 /// Whether the request must be cut up on a cluster.
 fn is_spread(request: &Request) -> bool {
     match request.spec().spread {
-        Spread::One => false,
+        Spread::One | Spread::Named => false,
         Spread::Split(_) => common_slot(request.keys()).is_err(),
         Spread::Primaries(_) | Spread::Nodes(_) => true,
     }
 }
 
 /// Whether it goes to nodes by the layout alone, which no redirect would correct.
-pub(crate) fn is_broadcast(request: &Request) -> bool {
+fn is_broadcast(request: &Request) -> bool {
     matches!(request.spec().spread, Spread::Primaries(_) | Spread::Nodes(_))
 }
 
@@ -112,7 +115,7 @@ impl Parts {
                     );
                     Some(merge)
                 }
-                Spread::One | Spread::Split(_) => {
+                Spread::One | Spread::Named | Spread::Split(_) => {
                     parts.requests.push(Request::clone(request));
                     None
                 }

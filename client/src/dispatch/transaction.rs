@@ -86,12 +86,13 @@ async fn attempt(
         }
         Err(Miss::Final(error)) => Err((error, Fate::Answered)),
         Err(Miss::Refused(error, reason)) => {
+            let reason = reason.trim_start_matches("EXECABORT Transaction discarded because of: ");
             let topology = &client.core.topology;
-            if Refusal::is_demotion(&reason) {
+            if Refusal::is_demotion(reason) {
                 topology.demoted(&node);
             }
             // Nothing ran, so not even a script can have made this error up.
-            let refusal = Refusal::parse(&reason, node.address(), None);
+            let refusal = Refusal::parse(reason, node.address(), None);
             let (fate, next) = attempts.refused(refusal.as_ref(), &node, topology, map.layout());
             *redirect = next;
             let leased = refusal.is_some() && client.scope.lease().is_some();
@@ -127,7 +128,7 @@ async fn send(
     let head = asking.then_some(&ask).into_iter().chain([&multi]);
     let commands: Vec<_> =
         head.chain(requests.iter().map(|request| &request.command)).chain([&exec]).collect();
-    let replies = match carrier.exchange(&commands, false, attempts.deadline()).await {
+    let replies = match carrier.exchange(&commands, None, attempts.deadline()).await {
         Outcome::Many(replies) => replies,
         Outcome::One(reply) => vec![reply],
         Outcome::Failed(failure) => {
@@ -173,7 +174,7 @@ fn interpret(
         let culprit =
             queued.find_map(|(request, reply)| Answer::of(request, reply.clone(), link).err());
         let cause = culprit.unwrap_or_else(|| error.in_command("EXEC").at(&link.address));
-        let reason = cause.message().rsplit("because of: ").next().unwrap_or_default().to_owned();
+        let reason = cause.message().to_owned();
         let error = cause.with_kind(ErrorKind::Aborted).maybe_ran(false);
         return Err(Miss::Refused(
             error.context("the transaction was aborted and nothing ran"),

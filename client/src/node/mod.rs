@@ -195,6 +195,11 @@ impl Node {
         self.pool.get_or_init(|| exclusive::pool(&self.remote))
     }
 
+    /// Keeps what follows on the shared links behind whatever has reached the server by now.
+    pub(crate) fn fence(&self) {
+        self.lanes.iter().filter_map(Lane::open_link).for_each(|link| link.fence());
+    }
+
     /// Dials again, since the name may lead elsewhere by now. Links serve until they are replaced.
     pub(crate) fn redial(&self) {
         self.remote.generation.fetch_add(1, Relaxed);

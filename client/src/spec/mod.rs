@@ -61,6 +61,8 @@ pub(crate) enum Session {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Spread {
     One,
+    /// It changes one node, which the caller must name.
+    Named,
     /// Its keys may be split by slot.
     Split(Merge),
     Primaries(Merge),
@@ -182,6 +184,12 @@ impl Spec {
 
     pub(crate) const fn secret(self) -> Self {
         Self { secret: true, ..self }
+    }
+
+    /// Whether a cluster needs no more to place the command than the slot of its keys.
+    #[inline]
+    pub(crate) fn is_routed_by_keys(&self) -> bool {
+        matches!(self.spread, Spread::One | Spread::Split(_)) && !self.cursor
     }
 
     /// The start of the command: its name and any subcommand.

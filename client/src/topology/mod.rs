@@ -19,6 +19,7 @@ use std::time::Instant;
 use arc_swap::Guard;
 use futures_util::future::{join_all, try_join_all};
 use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::layout::Layout;
 pub(crate) use self::slot::hash_tag;
@@ -91,6 +92,11 @@ impl Topology {
             let _ = tokio::time::timeout_at(give_up.into(), self.state.refresh()).await;
         }
         self.layout(give_up).await
+    }
+
+    /// Fires when the client is closed.
+    pub(crate) fn closed(&self) -> CancellationToken {
+        self.state.closed.clone()
     }
 
     /// Signals each new layout.

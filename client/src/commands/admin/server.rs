@@ -13,7 +13,7 @@ use crate::{Call, Client};
 pub(super) const EVERY_PRIMARY: Spread = Spread::Primaries(Merge::Same);
 pub(super) const EVERY_NODE: Spread = Spread::Nodes(Merge::Same);
 /// For commands that change one node, which the user picks.
-pub(super) const NAMED_NODE: Spread = Spread::One;
+pub(super) const NAMED_NODE: Spread = Spread::Named;
 
 const BGREWRITEAOF: Spec = Spec::write("BGREWRITEAOF").spread(EVERY_PRIMARY);
 const BGSAVE: Spec = Spec::write("BGSAVE").spread(EVERY_PRIMARY);
