@@ -5,16 +5,16 @@ use std::time::Duration;
 use respire_resp::Command;
 
 use super::client_info::ClientInfo;
-use super::server::EVERY_PRIMARY;
+use super::server::{EVERY_PRIMARY, NAMED_NODE};
 use super::words::{whole_millis, whole_seconds, yes_no};
 use crate::commands::list::NonEmpty;
 use crate::spec::{Since, Spec};
 use crate::{Call, Client};
 
-const CLIENT_KILL: Spec = Spec::write("CLIENT KILL");
+const CLIENT_KILL: Spec = Spec::write("CLIENT KILL").spread(NAMED_NODE);
 const CLIENT_LIST: Spec = Spec::read("CLIENT LIST");
 const CLIENT_PAUSE: Spec = Spec::write("CLIENT PAUSE").spread(EVERY_PRIMARY);
-const CLIENT_UNBLOCK: Spec = Spec::write("CLIENT UNBLOCK");
+const CLIENT_UNBLOCK: Spec = Spec::write("CLIENT UNBLOCK").spread(NAMED_NODE);
 const CLIENT_UNPAUSE: Spec = Spec::write("CLIENT UNPAUSE").spread(EVERY_PRIMARY);
 
 pub(super) const SPECS: &[Spec] =

@@ -13,6 +13,7 @@ use respire_resp::Decoder;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::record::unix_time;
+use crate::client::Scope;
 use crate::commands::session::breaks;
 use crate::connect::{Purpose, Transport};
 use crate::spec::Spec;
@@ -37,7 +38,14 @@ impl Client {
     pub async fn monitor(&self) -> Result<Monitor> {
         let limit = self.config().timeout;
         let layout = self.core.topology.layout(Instant::now() + limit).await?;
-        let address = layout.shard(None).primary.address().clone();
+        let address = match &self.scope {
+            Scope::Node(address) => address.clone(),
+            _ if layout.shards.len() == 1 => layout.shard(None).primary.address().clone(),
+            _ => {
+                let message = "shows only one node of a cluster; pick one from `nodes`";
+                return Err(Error::usage(message).in_command("MONITOR"));
+            }
+        };
         let opened = tokio::time::timeout(limit, Monitor::open(self, address.clone())).await;
         let late = |_| Err(Error::new(ErrorKind::Timeout, format!("no reply within {limit:?}")));
         opened.unwrap_or_else(late).map_err(|error| error.in_command("MONITOR").at(&address))

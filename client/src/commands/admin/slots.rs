@@ -17,6 +17,8 @@ use crate::{Call, Client};
 
 const ADDSLOTS: Spec = changes_node("CLUSTER ADDSLOTS");
 const ADDSLOTSRANGE: Spec = changes_node("CLUSTER ADDSLOTSRANGE").since(Since::redis(7, 0));
+/// Its cursor is routed like a key.
+const CLUSTERSCAN: Spec = Spec::read("CLUSTERSCAN").key().since(Since::valkey(9, 1));
 // A node that does not serve the slot finds it empty, so all are asked.
 const COUNTKEYSINSLOT: Spec =
     Spec::read("CLUSTER COUNTKEYSINSLOT").spread(Spread::Primaries(Merge::Sum));
@@ -28,6 +30,7 @@ const FLUSHSLOTS: Spec = changes_node("CLUSTER FLUSHSLOTS");
 const GETKEYSINSLOT: Spec =
     Spec::read("CLUSTER GETKEYSINSLOT").spread(Spread::Primaries(Merge::Join));
 const KEYSLOT: Spec = Spec::read("CLUSTER KEYSLOT");
+const RESTORE_ASKING: Spec = Spec::write("RESTORE-ASKING").key();
 /// Valkey holds the reply back until the node's replicas have the change.
 const SETSLOT: Spec = changes_node("CLUSTER SETSLOT").blocking();
 const SLOT_STATS: Spec =
@@ -38,6 +41,7 @@ const TRIMSLOTS: Spec = changes_node("TRIMSLOTS").since(Since::redis(8, 4));
 pub(super) const SPECS: &[Spec] = &[
     ADDSLOTS,
     ADDSLOTSRANGE,
+    CLUSTERSCAN,
     COUNTKEYSINSLOT,
     DELSLOTS,
     DELSLOTSRANGE,
@@ -45,6 +49,7 @@ pub(super) const SPECS: &[Spec] = &[
     FLUSHSLOTS,
     GETKEYSINSLOT,
     KEYSLOT,
+    RESTORE_ASKING,
     SETSLOT,
     SLOT_STATS,
     TRIMSLOTS,
@@ -141,7 +146,7 @@ impl Client {
         self.call(&SLOT_STATS_OF_ALL, |c| slot_ranges(c.arg("SLOTSRANGE"), [slots]))
     }
 
-    /// The use of one node's sixteen most used slots.
+    /// The use of one node's slots, the most used first.
     /// [`CLUSTER SLOT-STATS`](https://redis.io/commands/cluster-slot-stats), Redis 8.2, Valkey 8.0.
     pub fn cluster_slot_stats_by(
         &self,
@@ -222,14 +227,14 @@ impl SlotMetric {
 pub struct SlotRanking<Limit = Unset, Order = Unset>(PhantomData<(Limit, Order)>);
 
 impl<'a, T, Order> Call<'a, T, SlotRanking<Unset, Order>> {
-    /// This many slots.
+    /// Only this many slots.
     pub fn limit(self, count: u16) -> Call<'a, T, SlotRanking<Chosen, Order>> {
         self.option(|c| c.arg("LIMIT").arg(count))
     }
 }
 
 impl<'a, T, Limit> Call<'a, T, SlotRanking<Limit, Unset>> {
-    /// The least used slots instead.
+    /// The least used come first.
     pub fn asc(self) -> Call<'a, T, SlotRanking<Limit, Chosen>> {
         self.option(|c| c.arg("ASC"))
     }
