@@ -6,9 +6,12 @@ mod runners;
 
 mod batches;
 mod chaos;
+mod commands_admin;
 mod commands_basic;
 mod commands_extended;
+mod compatibility;
 mod connecting;
+mod coverage;
 mod failures;
 mod fixtures;
 mod leases;
