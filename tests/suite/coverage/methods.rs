@@ -48,11 +48,7 @@ fn linked_command(link: &str) -> Option<String> {
 
 /// Each name with its reason.
 pub(super) fn untyped() -> BTreeMap<String, String> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("suite/coverage/untyped");
-    let text: String = fs::read_dir(folder)
-        .unwrap()
-        .map(|f| fs::read_to_string(f.unwrap().path()).unwrap())
-        .collect();
+    let text = include_str!("untyped.txt");
     let mut entries = BTreeMap::new();
     for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         let (name, reason) = line.split_once(' ').unwrap_or_else(|| panic!("{line} has no reason"));
