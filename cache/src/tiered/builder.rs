@@ -105,7 +105,7 @@ impl<T: Send + Sync + 'static> Builder<T> {
         self
     }
 
-    /// How long a read waits for another instance's load before it calls its own loader, whose
+    /// How long readers wait for another's load before one of them calls its own loader, whose
     /// result is not stored; 30 seconds by default. It keeps a hung loader from stopping everyone.
     pub fn max_wait(mut self, time: Duration) -> Self {
         self.settings.max_wait = bounded(time);

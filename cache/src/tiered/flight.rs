@@ -12,6 +12,8 @@ pub(super) type Value<T> = Option<Arc<T>>;
 
 pub(super) struct Flight<T> {
     state: watch::Sender<State<T>>,
+    /// The leader has fetched nothing that an invalidation could make old.
+    empty_handed: AtomicBool,
     roused: AtomicBool,
     /// Shared by all the flights that one read leads.
     alarm: Arc<Notify>,
@@ -49,7 +51,12 @@ impl<T> Flight<T> {
     pub(super) fn new(alarm: Arc<Notify>) -> Self {
         let state =
             State { as_of: Instant::now(), spoiled: false, under_way: false, outcome: None };
-        Self { state: watch::Sender::new(state), roused: AtomicBool::new(false), alarm }
+        Self {
+            state: watch::Sender::new(state),
+            empty_handed: true.into(),
+            roused: false.into(),
+            alarm,
+        }
     }
 
     /// Notes that Redis has answered or been given up on, and that the result is still to be read.
@@ -60,9 +67,22 @@ impl<T> Flight<T> {
         });
     }
 
+    pub(super) fn set_empty_handed(&self, empty_handed: bool) {
+        self.empty_handed.store(empty_handed, SeqCst);
+    }
+
+    /// Tells the flight of an invalidation, and says whether new readers may still join it.
+    pub(super) fn survives_invalidation(&self) -> bool {
+        let unharmed = self.empty_handed.load(SeqCst);
+        if !unharmed {
+            self.spoil();
+        }
+        self.rouse();
+        unharmed
+    }
+
     pub(super) fn spoil(&self) {
         self.state.send_modify(|state| state.spoiled = true);
-        self.rouse();
     }
 
     pub(super) fn is_spoiled(&self) -> bool {

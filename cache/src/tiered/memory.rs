@@ -91,8 +91,8 @@ impl<T: Send + Sync + 'static> Memory<T> {
     pub(super) fn forget(&self, name: &[u8]) {
         let mut changes = self.local.as_ref().map(LocalCache::defer);
         let mut flights = self.flights.lock();
-        if let Some(flight) = flights.remove(name) {
-            flight.spoil();
+        if flights.get(name).is_some_and(|flight| !flight.survives_invalidation()) {
+            flights.remove(name);
         }
         if let Some(changes) = &mut changes {
             changes.remove(name);
@@ -102,52 +102,59 @@ impl<T: Send + Sync + 'static> Memory<T> {
     pub(super) fn forget_all(&self) {
         let mut changes = self.local.as_ref().map(LocalCache::defer);
         let mut flights = self.flights.lock();
-        std::mem::take(&mut *flights).values().for_each(|flight| flight.spoil());
+        flights.retain(|_, flight| flight.survives_invalidation());
         if let Some(changes) = &mut changes {
             changes.clear();
         }
     }
 
-    /// Takes a flight off the table and keeps its value, unless an invalidation got there first.
-    fn land(&self, lead: &Lead<T>, keep: Option<(Value<T>, Instant)>) {
-        let keep = keep.zip(self.local.as_ref()).map(|((value, until), local)| {
-            let bytes = value.as_ref().zip(self.weigher.as_ref()).map_or(0, |(value, weigh)| {
-                weigh(value).saturating_add(ARC_HEADER + size_of::<T>())
-            });
-            (Kept { value, bytes }, until, local.defer())
-        });
+    /// Keeps later readers from joining `flight`, and its value out of the local level.
+    pub(super) fn disown(&self, name: &[u8], flight: &Arc<Flight<T>>) {
+        remove(&mut self.flights.lock(), name, flight);
+    }
+
+    /// Ends a flight and keeps its value, unless an invalidation got there first.
+    fn land(&self, lead: &Lead<T>, value: Value<T>, until: Instant) {
+        let Some(local) = &self.local else { return self.disown(&lead.name, &lead.flight) };
+        let weight = value.as_deref().zip(self.weigher.as_ref()).map(|(value, weigh)| weigh(value));
+        let bytes = weight.map_or(0, |heap| heap.saturating_add(ARC_HEADER + size_of::<T>()));
+        let mut changes = local.defer();
         let mut flights = self.flights.lock();
-        if !flights.get(&lead.name).is_some_and(|flight| Arc::ptr_eq(flight, &lead.flight)) {
-            return;
-        }
-        flights.remove(&lead.name);
-        // A large batch would otherwise leave its table behind.
-        if flights.is_empty() {
-            flights.shrink_to(256);
-        }
-        if let Some((kept, until, mut changes)) = keep {
-            changes.insert_until(lead.name.clone(), kept, until);
-            // Evicted values are dropped with `changes`, and that is the user's code too.
-            drop(flights);
+        if remove(&mut flights, &lead.name, &lead.flight) {
+            changes.insert_until(lead.name.clone(), Kept { value, bytes }, until);
         }
     }
+}
+
+/// Says whether `flight` was still the id's current one.
+fn remove<T>(flights: &mut Flights<T>, name: &[u8], flight: &Arc<Flight<T>>) -> bool {
+    let current = flights.get(name).is_some_and(|current| Arc::ptr_eq(current, flight));
+    if current {
+        flights.remove(name);
+    }
+    // A large batch would otherwise leave its table behind.
+    if flights.is_empty() {
+        flights.shrink_to(256);
+    }
+    current
 }
 
 impl<T: Send + Sync + 'static> Lead<T> {
     /// Hands `outcome` to the followers, and keeps its value locally until `keep_until`.
     pub(super) fn settle(mut self, outcome: Outcome<T>, keep_until: Option<Instant>) {
-        let keep = match &outcome {
-            Outcome::Value(value, _) => keep_until.map(|until| (value.clone(), until)),
-            _ => None,
-        };
-        self.memory.land(&self, keep);
+        match (&outcome, keep_until) {
+            (Outcome::Value(value, _), Some(until)) => {
+                self.memory.land(&self, value.clone(), until)
+            }
+            _ => self.memory.disown(&self.name, &self.flight),
+        }
         self.flight.settle(outcome);
         self.settled = true;
     }
 
     /// Turns later readers away from this flight.
     pub(super) fn spoil(&self) {
-        self.memory.land(self, None);
+        self.memory.disown(&self.name, &self.flight);
         self.flight.spoil();
     }
 }
@@ -163,7 +170,7 @@ impl<T: Send + Sync + 'static> Deref for Lead<T> {
 impl<T: Send + Sync + 'static> Drop for Lead<T> {
     fn drop(&mut self) {
         if !self.settled {
-            self.memory.land(self, None);
+            self.memory.disown(&self.name, &self.flight);
             self.flight.settle(Outcome::Abandoned);
         }
     }

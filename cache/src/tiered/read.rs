@@ -10,7 +10,7 @@ use tokio::time::timeout_at;
 
 use super::budget::{Budget, CHUNK};
 use super::cache::Core;
-use super::flight::{Outcome, Share, Value};
+use super::flight::{Flight, Outcome, Share, Value};
 use super::id::Id;
 use super::lease::Lease;
 use super::load::{Basis, Job};
@@ -88,26 +88,35 @@ impl<'a, T: Send + Sync + 'static> Read<'a, T> {
                 }
                 errands = self.wait(&mut waiting).await;
             }
+            let give_up = Instant::now() + self.core.settings().max_wait;
             for (index, flight) in followed {
-                let start = Instant::now();
-                match flight.follow(self.arrived).await {
-                    Share::Result(result) => {
-                        self.core.count(|stats| stats.merged += 1);
-                        self.values[index] = result?;
-                    }
-                    Share::Nothing { stalled } => {
-                        if stalled {
-                            self.budget.charge(start);
-                        }
-                        match self.core.memory.get(&self.ids[index].name, Instant::now()) {
-                            Some(value) => self.values[index] = value,
-                            None => pending.push(index),
-                        }
-                    }
+                match self.follow(index, &flight, give_up).await? {
+                    Some(value) => self.values[index] = value,
+                    None => pending.push(index),
                 }
             }
         }
         Ok(())
+    }
+
+    /// Gives `None` if the id has to be tried again.
+    async fn follow<E: Send + Sync + 'static>(
+        &mut self,
+        index: usize,
+        flight: &Arc<Flight<T>>,
+        give_up: Instant,
+    ) -> Result<Option<Value<T>>, Arc<E>> {
+        let (name, start) = (&self.ids[index].name, Instant::now());
+        match timeout_at(give_up.into(), flight.follow(self.arrived)).await {
+            Ok(Share::Result(result)) => {
+                self.core.count(|stats| stats.merged += 1);
+                return result.map(Some);
+            }
+            Ok(Share::Nothing { stalled: true }) => self.budget.charge(start),
+            Ok(Share::Nothing { stalled: false }) => {}
+            Err(_) => self.core.memory.disown(name, flight),
+        }
+        Ok(self.core.memory.get(name, Instant::now()))
     }
 
     /// Looks the errands up, and gives those that need loading.
@@ -156,6 +165,7 @@ impl<'a, T: Send + Sync + 'static> Read<'a, T> {
         timeout: Duration,
     ) -> Result<(Lookup, Lease), Basis> {
         let remote = &self.core.remote;
+        errand.lead.set_empty_handed(false);
         if self.core.switch.is_off(Instant::now()) {
             return Err(Basis::Unleased);
         }
@@ -217,6 +227,7 @@ impl<'a, T: Send + Sync + 'static> Read<'a, T> {
         let poll = if self.core.memory.trust.covers(now) { SLOW_POLL } else { FAST_POLL };
         errand.due = Some(give_up.min(now + poll.min(busy_for)));
         errand.lead.advance();
+        errand.lead.set_empty_handed(true);
         Next::Wait(errand)
     }
 
