@@ -5,6 +5,7 @@ mod runners;
 // Areas, in alphabetical order.
 
 mod batches;
+mod cache;
 mod chaos;
 mod commands_admin;
 mod commands_basic;

@@ -1,0 +1,82 @@
+use std::sync::{Arc, Mutex};
+
+use futures_util::future::join_all;
+use respire_cache::Cache;
+
+use super::rig::{Db, patient, stored, until_awaited};
+use crate::runners::on_every_topology;
+
+/// The values, and what each call of the loader was asked for.
+async fn read(db: &Db, cache: &Cache<u64>, ids: Vec<u64>) -> (Vec<Option<u64>>, Vec<Vec<u64>>) {
+    let asked = Mutex::new(Vec::new());
+    let load = |ids: Vec<u64>| {
+        asked.lock().unwrap().push(ids.clone());
+        db.rows(ids)
+    };
+    let values = cache.get_or_load_many(ids, load).await.unwrap();
+    (values.iter().map(|value| value.as_deref().copied()).collect(), asked.into_inner().unwrap())
+}
+
+#[test]
+fn a_batch_loads_what_every_level_lacks_in_one_call() {
+    on_every_topology(|redis| async move {
+        let db = Db::with((1..5).map(|id| (id, id * 10)));
+        let cache = patient(&redis).local(10).build();
+        db.warm(&cache, 1).await;
+        cache.put(2, &20).await.unwrap();
+        let ids = vec![4, 1, 9, 2, 4, 3];
+        let values = vec![Some(40), Some(10), None, Some(20), Some(40), Some(30)];
+        assert_eq!(read(&db, &cache, ids.clone()).await, (values.clone(), vec![vec![4, 9, 3]]));
+        assert_eq!(read(&db, &patient(&redis).build(), ids).await, (values, vec![]));
+        assert_eq!(read(&db, &cache, vec![]).await, (vec![], vec![]));
+    });
+}
+
+#[test]
+fn a_failed_batch_leaves_nothing() {
+    on_every_topology(|redis| async move {
+        let fail = |_| async { Err::<Vec<(u64, u64)>, _>("down") };
+        assert_eq!(
+            patient(&redis).build().get_or_load_many(0..5, fail).await,
+            Err(Arc::new("down"))
+        );
+        assert_eq!(redis.dbsize().await.unwrap(), 0);
+    });
+}
+
+#[test]
+fn a_batch_waits_for_other_loaders_and_takes_over_from_them() {
+    on_every_topology(|redis| async move {
+        let db = Db::with((1..5).map(|id| (id, id * 10)));
+        let (a, b) = (patient(&redis).build(), patient(&redis).build());
+        let (here, there) = (db.stuck(&a, 1).await, db.stuck(&b, 2).await);
+        let doomed = db.stuck(&b, 3).await;
+        let (batch, ()) = tokio::join!(read(&db, &a, vec![1, 2, 3, 4]), async {
+            until_awaited(&redis, 3).await;
+            here.finish().await;
+            there.finish().await;
+            doomed.task.abort();
+        });
+        assert_eq!(batch, (vec![Some(10), Some(20), Some(30), Some(40)], vec![vec![4], vec![3]]));
+        assert!(stored(&redis, 3).await.unwrap().ends_with("\n30"));
+    });
+}
+
+#[test]
+fn large_batches_that_overlap_load_each_id_once() {
+    on_every_topology(|redis| async move {
+        let db = Db::with((0..1100).map(|id| (id, id)));
+        let caches = [patient(&redis).build(), patient(&redis).build()];
+        let batches = (0..4).map(|n| {
+            let (db, cache) = (db.clone(), caches[n % 2].clone());
+            let mut ids: Vec<_> = (0..1100).collect();
+            fastrand::Rng::with_seed(n as u64).shuffle(&mut ids);
+            tokio::spawn(async move {
+                let (values, asked) = read(&db, &cache, ids.clone()).await;
+                assert_eq!(values, ids.into_iter().map(Some).collect::<Vec<_>>());
+                asked.concat().len()
+            })
+        });
+        assert_eq!(join_all(batches).await.into_iter().map(Result::unwrap).sum::<usize>(), 1100);
+    });
+}

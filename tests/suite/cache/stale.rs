@@ -1,0 +1,68 @@
+use std::future::ready;
+
+use respire::Client;
+use respire_cache::Cache;
+use tokio::sync::oneshot;
+use tokio::time::sleep;
+
+use super::rig::{Db, LONG, Read, ms, patient};
+use crate::runners::on_every_topology;
+
+/// Leaves 10 under the id, just past its TTL.
+async fn plant(redis: &Client, id: u64) {
+    patient(redis).ttl(ms(1)).stale_if_error(LONG).build().put(id, &10).await.unwrap();
+    sleep(ms(20)).await;
+}
+
+async fn failing(cache: &Cache<u64>, id: u64) -> Read {
+    cache.get_or_load(id, || ready(Err("down".to_owned()))).await
+}
+
+#[test]
+fn a_stale_value_is_served_while_one_refresh_runs() {
+    on_every_topology(|redis| async move {
+        let db = Db::with([(1, 11), (2, 11)]);
+        let build = || patient(&redis).local(10).stale_while_refresh(LONG).build();
+        let (a, b) = (build(), build());
+        plant(&redis, 1).await;
+        let (finish, finished) = oneshot::channel();
+        let refresh = || async { Ok::<_, String>(finished.await.ok()) };
+        assert_eq!(a.get_or_refresh(1, refresh).await.unwrap().as_deref(), Some(&10));
+        assert_eq!((db.read(&a, 1).await, db.read(&b, 1).await), (Some(10), Some(10)));
+        finish.send(12).unwrap();
+        db.until_reads(&b, 1, 12).await;
+        assert_eq!((db.read(&a, 1).await, db.loads(), a.stats().stale), (Some(12), 0, 2));
+
+        // A loader that borrows is waited for, but only by its own reader.
+        plant(&redis, 2).await;
+        let stuck = db.stuck(&a, 2).await;
+        assert_eq!((db.read(&a, 2).await, stuck.finish().await), (Some(10), Some(11)));
+    });
+}
+
+#[test]
+fn a_stale_value_stands_in_for_an_error_within_its_time() {
+    on_every_topology(|redis| async move {
+        let cache = patient(&redis).local(10).stale_if_error(LONG).build();
+        plant(&redis, 1).await;
+        for _ in 0..2 {
+            assert_eq!(failing(&cache, 1).await.unwrap().as_deref(), Some(&10));
+        }
+        assert_eq!(cache.stats().load_errors, 2);
+        assert!(failing(&patient(&redis).stale_if_error(ms(5)).build(), 1).await.is_err());
+        plant(&redis, 1).await;
+        assert_eq!(Db::with([(1, 11)]).read(&cache, 1).await, Some(11));
+    });
+}
+
+#[test]
+fn an_invalidated_value_is_never_served_stale() {
+    on_every_topology(|redis| async move {
+        let cache = patient(&redis).stale_if_error(LONG).stale_while_refresh(LONG).build();
+        plant(&redis, 1).await;
+        let stuck = Db::default().stuck(&cache, 1).await;
+        patient(&redis).build().invalidate(1).await.unwrap();
+        assert!(stuck.end(Err("down".into())).await.is_err());
+        assert!(failing(&cache, 1).await.is_err());
+    });
+}
