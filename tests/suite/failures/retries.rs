@@ -181,9 +181,10 @@ async fn a_script_that_wrote_is_not_repeated_for_the_code_of_its_error() {
 #[tokio::test]
 async fn writes_that_a_demoted_server_refuses_land_where_its_name_now_leads() {
     let (mut old, proxy, redis) = proxied(|b| b).await;
+    let mut demoted = Vec::new();
     for way in 0..4 {
         // Leaves a link to the old server in the pool too.
-        redis.lease().await.unwrap().incr("n").await.unwrap();
+        redis.watch(["n"], |tx| async move { tx.multi(tx.incr("n")).await }).await.unwrap();
         let new = Server::start();
         old.call(["REPLICAOF", "127.0.0.1", &new.port().to_string()]);
         proxy.retarget(new.address());
@@ -195,7 +196,7 @@ async fn writes_that_a_demoted_server_refuses_land_where_its_name_now_leads() {
         };
         assert_eq!(count.unwrap(), 1);
         assert_eq!(new.call(["GET", "n"]).text(), "1");
-        old = new;
+        demoted.push(std::mem::replace(&mut old, new));
     }
 }
 
