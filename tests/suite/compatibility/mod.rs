@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 /// Writes past the test harness, which would hide it.
 fn report(line: &str) {
-    writeln!(std::io::stderr(), "{line}").unwrap();
+    std::io::stderr().write_all(format!("{line}\n").as_bytes()).unwrap();
 }
 
 fn data<T: DeserializeOwned>(file: &str) -> Option<T> {

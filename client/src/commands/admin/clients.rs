@@ -48,7 +48,7 @@ impl Client {
         self.call(&CLIENT_PAUSE, |c| c.arg(whole_millis(time)))
     }
 
-    /// Ends a connection's blocking command as if it had timed out, and says whether it was blocked.
+    /// Ends a connection's blocking command as a timeout would, and says whether it was blocked.
     /// [`CLIENT UNBLOCK`](https://redis.io/commands/client-unblock), Redis 5.0.
     pub fn client_unblock(&self, id: u64) -> Call<'_, bool, ClientUnblock> {
         self.call(&CLIENT_UNBLOCK, |c| c.arg(id))

@@ -170,7 +170,8 @@ impl Client {
         self.call(&READONLY, |c| c)
     }
 
-    /// On a lease: undoes `readonly`. [`READWRITE`](https://redis.io/commands/readwrite), Redis 3.0.
+    /// On a lease: undoes `readonly`.
+    /// [`READWRITE`](https://redis.io/commands/readwrite), Redis 3.0.
     pub fn readwrite(&self) -> Call<'_, ()> {
         self.call(&READWRITE, |c| c)
     }
