@@ -2,7 +2,7 @@
 
 use respire::commands::{ClusterNode, HotKeysMetric, SlotMetric, SlotState};
 use respire::{Address, Client, NodeClient, key_slot};
-use respire_tests::{Cluster, Release, Server, eventually, supports, wait_until};
+use respire_tests::{Cluster, Release, Server, eventually, supports};
 
 use super::*;
 
@@ -86,7 +86,9 @@ fn describes_a_cluster() {
             assert_eq!(redis.cluster_getkeysinslot(slot, 5).await.unwrap(), [key]);
         }
 
-        assert_says(redis.monitor().await, "pick one from `nodes`");
+        assert_says(redis.monitor().await, "`nodes`");
+        assert_says(redis.shutdown().await, "`nodes`");
+        assert_says(redis.cluster_reset().await, "`nodes`");
         let mut monitor = replica.monitor().await.unwrap();
         replica.echo("here").await.unwrap();
         while monitor.next().await.unwrap().unwrap().args != ["ECHO", "here"] {}
@@ -206,12 +208,12 @@ fn moves_slots() {
 
 #[test]
 fn promotes_replicas() {
-    let cluster = &start(1);
     in_both_protocols(|protocol| async move {
+        // A new one, since voters refuse a node until they have heard that it is a replica now.
+        let cluster = start(1);
         let redis = connect(cluster.url(), protocol).await;
         for (way, slot) in [0, 8000, 16000].into_iter().enumerate() {
             let old = cluster.owner(slot);
-            wait_until("a replica", || cluster.primaries().len() == 3);
             let new = cluster.replica_of(old);
             new.wait_until_synced();
             eventually("the replica to be listed", || async {

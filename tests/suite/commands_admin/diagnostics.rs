@@ -146,7 +146,9 @@ fn monitors_commands() {
         assert_eq!(monitor.next().await.unwrap().unwrap_err().kind(), ErrorKind::Connection);
         assert!(monitor.next().await.is_none());
 
+        let mut monitor = redis.monitor().await.unwrap();
         redis.close().await;
+        assert!(monitor.next().await.is_none());
         assert_eq!(redis.monitor().await.unwrap_err().kind(), ErrorKind::Closed);
     });
 }

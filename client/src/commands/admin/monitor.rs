@@ -55,6 +55,7 @@ impl Client {
 /// The commands that a server runs, as a [`Stream`]. Dropping it closes its connection.
 ///
 /// It does not reconnect, since that would hide a gap: a lost connection is its last item.
+/// It also ends when the client is [closed](Client::close).
 pub struct Monitor {
     lines: Fuse<BoxStream<'static, Result<Bytes>>>,
     address: Address,
@@ -84,7 +85,8 @@ impl Monitor {
         let mut lines = Lines { stream, decoder, input: BytesMut::new() };
         lines.read().await?;
         let lines = try_unfold(lines, |mut lines| async { Ok(Some((lines.read().await?, lines))) });
-        Ok(Self { lines: lines.boxed().fuse(), address })
+        let closed = client.core.topology.closed().cancelled_owned();
+        Ok(Self { lines: lines.take_until(closed).boxed().fuse(), address })
     }
 
     /// Waits for the next command. Cancelling the wait loses nothing.
