@@ -63,7 +63,9 @@ pub(crate) fn decode_error(
 ) -> Error {
     let error = Error::from(cause).in_command(request.name());
     let error = error.maybe_ran(true).with_reply(decode(reply).ok());
-    link.into_iter().fold(error, |error, link| error.at(&link.address))
+    let Some(link) = link else { return error };
+    link.telemetry.failed(&error);
+    error.at(&link.address)
 }
 
 #[cold]

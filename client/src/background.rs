@@ -21,7 +21,13 @@ impl Background {
             let runtime = Handle::try_current().map_err(|_| {
                 Error::new(ErrorKind::Usage, "calls must be awaited inside a tokio runtime")
             })?;
-            *handle = Some(runtime.spawn(task()).abort_handle());
+            // A runtime that is shutting down drops the task at once. Waiting for it would spin.
+            if handle.insert(runtime.spawn(task()).abort_handle()).is_finished() {
+                return Err(Error::new(
+                    ErrorKind::Closed,
+                    "the client or its runtime is shutting down",
+                ));
+            }
         }
         Ok(())
     }

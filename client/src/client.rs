@@ -9,7 +9,9 @@ use crate::config::Config;
 use crate::context::Context;
 use crate::dispatch::Learned;
 use crate::lease::Tenancy;
+use crate::observe::Telemetry;
 use crate::topology::Topology;
+use crate::tracking::Trackers;
 use crate::{Address, Builder, ReadFrom, Result, subscribe};
 
 /// A client for one server, a Sentinel set or a cluster.
@@ -35,6 +37,8 @@ pub(crate) struct Core {
     config: Arc<Config>,
     pub(crate) topology: Arc<Topology>,
     pub(crate) learned: Learned,
+    pub(crate) telemetry: Arc<Telemetry>,
+    pub(crate) trackers: Trackers,
     pub(crate) hub: Hub,
 }
 
@@ -88,6 +92,11 @@ impl Client {
         &self.core.config
     }
 
+    #[inline]
+    pub(crate) fn telemetry(&self) -> &Telemetry {
+        &self.core.telemetry
+    }
+
     pub(crate) fn scoped(&self, scope: Scope) -> Self {
         Self { scope, ..self.clone() }
     }
@@ -99,10 +108,18 @@ impl Client {
     fn new(builder: Builder) -> Result<Self> {
         let context = Context::new(builder.finish()?)?;
         let config = context.config.clone();
+        let telemetry = context.telemetry().clone();
         let read_from = config.read_from;
         let topology = Topology::new(context);
         let hub = subscribe::hub(&topology);
-        let core = Core { config, topology, learned: Learned::default(), hub };
+        let core = Core {
+            config,
+            topology,
+            learned: Learned::default(),
+            telemetry,
+            trackers: Trackers::default(),
+            hub,
+        };
         Ok(Self { core: Arc::new(core), scope: Scope::Routed, read_from })
     }
 }

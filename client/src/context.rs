@@ -7,6 +7,7 @@ use tokio::sync::Notify;
 use crate::Result;
 use crate::config::Config;
 use crate::connect::Dialer;
+use crate::observe::Telemetry;
 
 pub(crate) struct Context {
     pub(crate) config: Arc<Config>,
@@ -16,6 +17,10 @@ pub(crate) struct Context {
 }
 
 impl Context {
+    pub(crate) fn telemetry(&self) -> &Arc<Telemetry> {
+        &self.dialer.telemetry
+    }
+
     pub(crate) fn new(config: Config) -> Result<Arc<Self>> {
         let config = Arc::new(config);
         let dialer = Dialer::new(config.clone())?;

@@ -21,6 +21,7 @@ mod lease;
 mod link;
 mod node;
 mod nodes;
+mod observe;
 mod request;
 mod scan;
 #[cfg(feature = "serde")]
@@ -28,6 +29,7 @@ mod serialize;
 mod spec;
 mod subscribe;
 mod topology;
+mod tracking;
 
 pub use address::Address;
 pub use batch::{Batch, Calls, Handle, Pipeline, Replies};
@@ -41,6 +43,8 @@ pub use error::{Error, ErrorKind, Result};
 pub use key::Key;
 pub use lease::{Lease, Tx};
 pub use nodes::NodeClient;
+pub use observe::{ConnectionEvent, ConnectionEvents, NodeState, NodeStats, Stats};
+pub use respire_pool::Stats as PoolStats;
 pub use respire_resp as resp;
 pub use respire_resp::{Arg, Args, Command, DecodeError, FromReply, Pairs, Reply, Value};
 pub use scan::Scan;

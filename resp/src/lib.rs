@@ -29,7 +29,9 @@ pub use flatten::flatten;
 pub use frame::{Chunks, Content, Elements, Frame};
 pub use limits::Limits;
 pub use protocol_error::ProtocolError;
-pub use reply::{DecodeError, DecodeFn, FromReply, Items, Reply, decode, decode_bulk, decode_with};
+pub use reply::{
+    DecodeError, DecodeFn, FromReply, Items, Reply, decode, decode_bulk, decode_with, decode_within,
+};
 pub use scanner::{Extent, Scanner};
 pub use token::Token;
 pub use value::Value;

@@ -4,8 +4,9 @@ use respire_resp::DecodeFn;
 
 use super::origin;
 use crate::answer::Answer;
+use crate::dispatch::Results;
 use crate::request::Request;
-use crate::{Call, Client, Error, Result};
+use crate::{Call, Client, Error, ErrorKind, Result};
 
 /// What [`pipeline`](crate::Client::pipeline) and [`multi`](crate::Client::multi) take: a call, or
 /// a tuple, `Vec`, array or `Option` of these, or a [`Batch`](crate::Batch).
@@ -39,33 +40,41 @@ pub struct Requests<'r> {
 #[doc(hidden)]
 #[expect(missing_debug_implementations)]
 pub struct Answers {
-    pub(super) results: Vec<Result<Answer>>,
+    pub(super) results: Results,
+    pub(super) len: usize,
     pub(super) read: usize,
 }
 
 impl Answers {
-    #[inline]
-    pub(super) fn next(&mut self) -> Result<&Answer> {
+    pub(super) fn next(&mut self) -> Result<Answer> {
         self.read += 1;
-        match self.results.get(self.read - 1) {
-            Some(result) => result.as_ref().map_err(Error::clone),
-            None => Err(Error::usage("the batch has no result for this call")),
-        }
+        self.results.answer(self.read - 1)
     }
 
     #[inline]
     fn decode<T>(&mut self, request: &Request, decode: DecodeFn<T>) -> Result<T> {
-        self.next()?.decode(request, decode)
+        self.read += 1;
+        self.results.decode(self.read - 1, request, decode)
     }
 
     /// The error of the last call read, as the error of the whole batch. It keeps every reply.
     #[cold]
     pub(super) fn fail(&self, error: Error) -> Error {
-        let replies = self.results.iter().map(|result| result.as_ref().ok()?.value()).collect();
-        let ran =
-            |result: &Result<Answer>| result.as_ref().map_or_else(Error::may_have_run, |_| true);
-        let place = format!("command {} of {}", self.read, self.results.len());
-        error.context(place).in_batch(replies, self.results.iter().any(ran))
+        let replies = (0..self.len).map(|index| self.results.answer(index).ok()?.value()).collect();
+        let unrun = self.results.errors().filter(|error| !error.may_have_run()).count();
+        let place = format!("command {} of {}", self.read, self.len);
+        error.context(place).in_batch(replies, unrun < self.len)
+    }
+
+    /// The batch's own error, if no command got a reply.
+    pub(super) fn unanswered(&self) -> Option<Error> {
+        let errors = || {
+            self.results
+                .errors()
+                .filter(|error| !matches!(error.kind(), ErrorKind::Server | ErrorKind::Unsupported))
+        };
+        let worst = errors().find(|error| error.may_have_run()).or(errors().next());
+        worst.filter(|_| errors().count() == self.len).cloned()
     }
 }
 

@@ -97,12 +97,12 @@ impl Calls for Batch {
     }
 
     fn output(&mut self, answers: &mut Answers) -> Result<Replies> {
-        let results = self.requests.iter().map(|_| answers.next().cloned().map(Ok));
+        let results = self.requests.iter().map(|_| answers.next().map(Ok));
         Ok(Replies { results: results.collect::<Result<_>>()?, batch: mem::take(self) })
     }
 
     fn each(&mut self, answers: &mut Answers) -> Replies {
-        let results = self.requests.iter().map(|_| answers.next().cloned()).collect();
+        let results = self.requests.iter().map(|_| answers.next()).collect();
         Replies { results, batch: mem::take(self) }
     }
 }

@@ -17,7 +17,7 @@ pub use self::mixed::{Batch, Handle, Replies};
 use crate::deadline::FOREVER;
 use crate::dispatch::{self, Shape};
 use crate::request::Options;
-use crate::{Client, Error, ErrorKind, Result};
+use crate::{Client, Error, Result};
 
 /// Calls that are sent together, by [`Client::pipeline`] or [`Client::multi`]. It resolves to `R`.
 ///
@@ -59,7 +59,7 @@ impl Client {
     /// ```
     ///
     /// If the server refuses to queue a call, none runs, and the error's kind is
-    /// [`Aborted`](ErrorKind::Aborted). A call that fails while it runs, as on a key of the wrong
+    /// [`Aborted`](crate::ErrorKind::Aborted). A call that fails while it runs, as on a key of the wrong
     /// type, does not stop or undo the others.
     pub fn multi<C: Calls>(&self, calls: C) -> Pipeline<'_, C> {
         Pipeline::new(self, Shape::Transaction, calls)
@@ -77,25 +77,12 @@ impl<'a, C: Calls> Pipeline<'a, C> {
     /// Gives a `Result` for each call. The batch as a whole fails only if no call got a reply.
     pub fn each(self) -> Pipeline<'a, C, C::Each> {
         let Self { client, shape, options, calls, .. } = self;
-        let read = |calls: &mut C, mut answers: Answers| match unanswered(&answers) {
+        let read = |calls: &mut C, mut answers: Answers| match answers.unanswered() {
             Some(error) => Err(error),
             None => Ok(calls.each(&mut answers)),
         };
         Pipeline { client, shape, options, calls, read, running: None }
     }
-}
-
-fn unanswered(answers: &Answers) -> Option<Error> {
-    let mut errors = Vec::new();
-    for result in &answers.results {
-        let error = result.as_ref().err();
-        errors.push(
-            error.filter(|error| {
-                !matches!(error.kind(), ErrorKind::Server | ErrorKind::Unsupported)
-            })?,
-        );
-    }
-    errors.iter().find(|error| error.may_have_run()).or(errors.first()).copied().cloned()
 }
 
 impl<C: Calls, R> Pipeline<'_, C, R> {
@@ -126,7 +113,8 @@ impl<'a, C: Calls + 'a, R: 'a> Future for Pipeline<'a, C, R> {
                 calls.list(&mut requests);
                 let results =
                     dispatch::batch(client, &mut requests.list, shape, options, None).await?;
-                read(&mut calls, Answers { results, read: 0 })
+                let answers = Answers { results, len: requests.list.len(), read: 0 };
+                read(&mut calls, answers)
             }));
         }
         let Some(running) = &mut self.running else {

@@ -1,6 +1,5 @@
 //! A call's way from its first poll to its reply. None of this depends on the reply type.
 
-use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Instant;
@@ -12,9 +11,10 @@ use respire_resp::DecodeError;
 use crate::answer::{Answer, decode_error};
 use crate::client::Scope;
 use crate::deadline::Deadline;
-use crate::dispatch::{self, Tried};
+use crate::dispatch::{self, Shape, Tried};
 use crate::error::is_error_reply;
 use crate::link::{Link, Outcome, Ticket};
+use crate::observe::Observation;
 use crate::request::{Request, common_slot};
 use crate::{Client, Error, Result};
 
@@ -27,7 +27,7 @@ pub(crate) struct Flight<'a> {
 enum State<'a> {
     Unsent,
     /// The hot path: the command went straight onto a shared link.
-    Sent(Ticket, Instant),
+    Sent(Ticket, Instant, Option<Box<Observation>>),
     /// Everything else: no link, no room, a link of its own, or a second attempt.
     Dispatched(BoxFuture<'a, (Request, Result<Answer>)>),
     Answered(Option<Arc<Link>>),
@@ -59,12 +59,26 @@ impl<'a> Flight<'a> {
                     }
                     None => None,
                 },
-                State::Sent(ticket, _) if ticket.is_spent() => return Poll::Ready(Err(spent())),
-                State::Sent(ticket, start) => match ready!(Pin::new(&mut *ticket).poll(cx)) {
-                    Outcome::One(reply) if !is_error_reply(&reply) => {
+                State::Sent(ticket, ..) if ticket.is_spent() => return Poll::Ready(Err(spent())),
+                State::Sent(ticket, start, observation) => match ready!(ticket.poll(cx)) {
+                    (Outcome::One(reply), written) if !is_error_reply(&reply) => {
+                        if !self.request.spec().read_only {
+                            self.client.core.trackers.wrote(&self.request);
+                        }
+                        if let Some(observation) = observation.take() {
+                            observation.end(
+                                self.client,
+                                Some(&ticket.link().address),
+                                written,
+                                None,
+                            );
+                        }
                         return Poll::Ready(Ok(reply));
                     }
-                    outcome => Some(Tried { start: *start, link: ticket.link().clone(), outcome }),
+                    (outcome, written) => {
+                        let (link, observation) = (ticket.link().clone(), observation.take());
+                        Some(Tried { start: *start, link, outcome, written, observation })
+                    }
                 },
                 State::Dispatched(future) => {
                     let (request, result) = ready!(future.as_mut().poll(cx));
@@ -100,7 +114,9 @@ impl<'a> Flight<'a> {
             layout.shard(slot).reader(request.read_from(client.read_from), zone).current_link()?;
         let start = Instant::now();
         let deadline = Deadline::new(start, request.options.timeout, client.config().timeout);
-        Some(State::Sent(link.try_submit(&request.command, start, deadline, waker)?, start))
+        let ticket = link.try_submit(&request.command, start, deadline, waker)?;
+        let observe = || Observation::begin(client, [&*request].into_iter(), Shape::Single, start);
+        Some(State::Sent(ticket, start, Observation::is_wanted(client).then(observe)))
     }
 
     #[cold]
@@ -115,7 +131,7 @@ impl<'a> Flight<'a> {
     /// The link that the reply came over.
     pub(crate) fn link(&self) -> Option<&Arc<Link>> {
         match &self.state {
-            State::Sent(ticket, _) => Some(ticket.link()),
+            State::Sent(ticket, ..) => Some(ticket.link()),
             State::Answered(link) => link.as_ref(),
             State::Unsent | State::Dispatched(_) => None,
         }

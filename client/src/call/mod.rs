@@ -66,15 +66,15 @@ impl Client {
     }
 
     /// A typed command: its facts, and a closure that adds its arguments. See [`Spec`].
-    #[inline]
+    #[inline(always)]
     pub fn call<T: FromReply, O>(
         &self,
         spec: &'static Spec,
         arguments: impl FnOnce(&mut Command) -> &mut Command,
     ) -> Call<'_, T, O> {
-        let flight = Flight::new(self, Request::new(spec, spec.command()));
+        let flight = Flight::new(self, Request::new(spec, Command::empty()));
         let mut call = Call { flight, decode: T::from_reply, options: PhantomData };
-        arguments(&mut call.flight.request.command);
+        arguments(spec.begin(&mut call.flight.request.command));
         call
     }
 }

@@ -17,6 +17,7 @@ use super::tls::Connector;
 use super::{ServerInfo, Transport, transport};
 use crate::address::Endpoint;
 use crate::config::{Config, Credentials};
+use crate::observe::{Telemetry, connect_span};
 use crate::{Address, Error, ErrorKind, Result};
 
 /// How long one of a name's addresses has to itself before the next is tried beside it.
@@ -39,6 +40,7 @@ pub(crate) struct Connection {
     pub(crate) server: Arc<ServerInfo>,
     /// When to replace it, well before its token expires.
     pub(crate) renew_at: Option<Instant>,
+    pub(crate) telemetry: Arc<Telemetry>,
 }
 
 pub(crate) struct Dialer {
@@ -46,6 +48,7 @@ pub(crate) struct Dialer {
     tls: Option<Connector>,
     sentinel_tls: Option<Connector>,
     dialects: Dialects,
+    pub(crate) telemetry: Arc<Telemetry>,
 }
 
 /// How far a dial has come, in order.
@@ -80,6 +83,7 @@ impl Dialer {
             tls: config.tls.as_ref().map(Connector::new).transpose()?,
             sentinel_tls: config.sentinel_tls().map(Connector::new).transpose()?,
             dialects: Dialects::default(),
+            telemetry: Arc::default(),
             config,
         })
     }
@@ -89,9 +93,11 @@ impl Dialer {
         let dial =
             Dial { dialer: self, address, purpose, furthest: Mutex::new(Stage::Credentials) };
         let limit = self.config.connect_timeout;
+        let limited = async {
+            timeout(limit, dial.run()).await.unwrap_or_else(|_| Err(dial.timed_out(limit)))
+        };
         // Boxed, so that the futures of calls that might dial stay small.
-        let outcome = timeout(limit, Box::pin(dial.run())).await;
-        outcome.unwrap_or_else(|_| Err(dial.timed_out(limit))).map_err(|error| error.at(address))
+        Box::pin(connect_span(address, limited)).await.map_err(|error| error.at(address))
     }
 }
 
@@ -116,7 +122,9 @@ impl Dial<'_> {
             }
         };
         let renew_at = credentials.as_ref().and_then(Credentials::renew_at);
-        Ok(Connection { stream, server: Arc::new(server), renew_at })
+        let telemetry = self.dialer.telemetry.clone();
+        telemetry.connects.add(1);
+        Ok(Connection { stream, server: Arc::new(server), renew_at, telemetry })
     }
 
     async fn resolve(&self, host: &str, port: u16) -> Result<Vec<SocketAddr>> {

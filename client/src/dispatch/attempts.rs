@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
+
 use super::refusal::Refusal;
 use super::retry::Fate;
 use crate::backoff::Backoff;
@@ -10,6 +12,7 @@ use crate::config::Config;
 use crate::deadline::{Deadline, FOREVER};
 use crate::link::{Cause, Failure};
 use crate::node::Node;
+use crate::observe::Telemetry;
 use crate::topology::{Layout, Topology};
 use crate::{Address, Error, ErrorKind};
 
@@ -33,6 +36,8 @@ pub(crate) struct Attempts {
     backoff: Backoff,
     /// Something in the last attempt calls for a pause before the next.
     pause: bool,
+    /// When the latest attempt's first byte was written. Its parts are sent side by side.
+    pub(super) written: Mutex<Option<Instant>>,
 }
 
 /// Where a server said to send a command instead.
@@ -61,6 +66,7 @@ impl Attempts {
             redirected: false,
             backoff: Backoff::new(config.retry_delay, LONGEST_PAUSE),
             pause: false,
+            written: Mutex::new(None),
         }
     }
 
@@ -158,7 +164,7 @@ impl Attempts {
     }
 
     /// Waits until the next attempt is due. Returns false if there is to be none.
-    pub(crate) async fn next(&mut self) -> bool {
+    pub(crate) async fn next(&mut self, telemetry: &Telemetry) -> bool {
         let redirected = std::mem::take(&mut self.redirected);
         *if redirected { &mut self.redirects } else { &mut self.made } += 1;
         let pause = std::mem::take(&mut self.pause) || self.made + self.redirects > PROMPT_SENDS;
@@ -166,6 +172,7 @@ impl Attempts {
         if self.made > self.most || Instant::now() + pause >= self.give_up {
             return false;
         }
+        if redirected { &telemetry.redirects } else { &telemetry.retries }.add(1);
         if !pause.is_zero() {
             tokio::time::sleep(pause).await;
         }

@@ -8,7 +8,6 @@ use respire_resp::Command;
 
 use super::attempts::Attempts;
 use crate::client::{Client, Scope};
-use crate::deadline::Deadline;
 use crate::link::{Link, Outcome};
 use crate::node::{Node, PooledLink};
 use crate::topology::Layout;
@@ -106,10 +105,11 @@ impl Carrier {
         &self,
         commands: &[&Command],
         blocks_on: Option<&Node>,
-        deadline: Deadline,
+        attempts: &Attempts,
     ) -> Outcome {
         let mut guard = Unblock(blocks_on.map(|node| (&*self.link, node)));
-        let outcome = self.link.exchange(commands, deadline).await;
+        let (outcome, written) = self.link.timed_exchange(commands, attempts.deadline()).await;
+        *attempts.written.lock() = written;
         if !matches!(&outcome, Outcome::Failed(failure) if failure.sent) {
             guard.0 = None;
         }
@@ -139,7 +139,9 @@ pub(crate) async fn allow_multi(link: &Arc<Link>, attempts: &Attempts) -> Result
     let trial = [&Command::new("MULTI"), &Command::new("EXEC")];
     let error = match link.exchange(&trial, attempts.deadline()).await {
         Outcome::Failed(failure) => Some(attempts.failed(&failure, &link.address).0),
-        Outcome::Many(replies) => replies.iter().find_map(|reply| Error::from_reply(reply)),
+        Outcome::Many(replies) => {
+            replies.to_vec().iter().find_map(|reply| Error::from_reply(reply))
+        }
         Outcome::One(reply) => Error::from_reply(&reply),
     };
     link.multi_allowed.store(error.is_none(), Relaxed);

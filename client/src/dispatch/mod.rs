@@ -9,6 +9,7 @@ mod learn;
 mod merge;
 mod pipeline;
 mod refusal;
+mod results;
 mod retry;
 mod spread;
 mod transaction;
@@ -16,22 +17,29 @@ mod transaction;
 use std::sync::Arc;
 use std::time::Instant;
 
+use tracing::{Instrument, Span};
+
+use self::admit::Needs;
 pub(crate) use self::admit::Shape;
 pub(crate) use self::attempts::Attempts;
 pub(crate) use self::carrier::allow_multi;
 pub(crate) use self::learn::Learned;
+pub(crate) use self::results::Results;
 pub(crate) use self::retry::Fate;
 use crate::answer::Answer;
 use crate::client::Scope;
 use crate::link::{Link, Outcome};
+use crate::observe::Observation;
 use crate::request::{Options, Request};
-use crate::{Client, Error, Result};
+use crate::{Client, Result};
 
 /// An attempt that the hot path made, and that did not end in a plain reply.
 pub(crate) struct Tried {
     pub(crate) start: Instant,
     pub(crate) link: Arc<Link>,
     pub(crate) outcome: Outcome,
+    pub(crate) written: Option<Instant>,
+    pub(crate) observation: Option<Box<Observation>>,
 }
 
 /// Gives one result for each request, or one error if the batch failed as a whole.
@@ -41,25 +49,74 @@ pub(crate) async fn batch(
     shape: Shape,
     options: Options,
     tried: Option<Tried>,
-) -> Result<Vec<Result<Answer>>> {
-    let start = tried.as_ref().map_or_else(Instant::now, |tried| tried.start);
-    let needs = admit::admit(client, requests, shape, options, start).await?;
-    let attempts = Attempts::new(client.config(), start, needs.limit, needs.block);
-    let parts = match (&client.scope, &tried) {
+) -> Result<Results> {
+    let (start, mut written, observation, first) = match tried {
+        Some(Tried { start, link, outcome, written, observation }) => {
+            (start, written, observation, Some((link, outcome)))
+        }
+        None => {
+            let start = Instant::now();
+            let begin = || {
+                for request in requests.iter_mut() {
+                    request.resolve();
+                }
+                Observation::begin(client, requests.iter().map(|request| &**request), shape, start)
+            };
+            (start, None, Observation::is_wanted(client).then(begin), None)
+        }
+    };
+    let results = async {
+        let needs = admit::admit(client, requests, shape, options, start).await?;
+        let mut attempts = Attempts::new(client.config(), start, needs.limit, needs.block);
+        let results = run(client, requests, shape, needs, options, &mut attempts, first).await;
+        written = attempts.written.into_inner().or(written);
+        results
+    };
+    let span = observation.as_ref().map_or_else(Span::none, |observation| observation.span.clone());
+    let results = results.instrument(span).await;
+
+    for request in requests.iter().filter(|request| !request.spec().read_only) {
+        client.core.trackers.wrote(request);
+    }
+    let errors = || results.iter().flat_map(Results::errors).chain(results.as_ref().err());
+    errors().for_each(|error| client.telemetry().failed(error));
+    if let Some(observation) = observation {
+        observation.end(
+            client,
+            results.as_ref().ok().and_then(Results::server),
+            written,
+            errors().next(),
+        );
+    }
+    results
+}
+
+async fn run(
+    client: &Client,
+    requests: &mut [&mut Request],
+    shape: Shape,
+    needs: Needs,
+    options: Options,
+    attempts: &mut Attempts,
+    first: Option<(Arc<Link>, Outcome)>,
+) -> Result<Results> {
+    let parts = match (&client.scope, &first) {
         (Scope::Routed, None) => spread::cut_up(client, requests, shape, attempts.give_up).await?,
         _ => None,
     };
     if shape == Shape::Transaction {
-        return Box::pin(transaction::run(client, requests, options.idempotent, attempts)).await;
+        let transaction = transaction::run(client, requests, options.idempotent, attempts);
+        return Box::pin(transaction).await.map(Results::Each);
     }
     let Some(mut parts) = parts else {
-        let run = pipeline::Run::new(client, requests, needs, options, attempts);
-        return Ok(run.finish(tried.map(|tried| (tried.link, tried.outcome))).await);
+        return Ok(pipeline::Run::new(client, requests, needs, options, attempts)
+            .finish(first)
+            .await);
     };
     let mut requests: Vec<_> = parts.requests.iter_mut().collect();
     let run = pipeline::Run::new(client, &mut requests, needs, options, attempts);
     let results = Box::pin(run.finish(None)).await;
-    Ok(parts.join(results))
+    Ok(Results::Each(parts.join(&results)))
 }
 
 pub(crate) async fn single(
@@ -67,7 +124,5 @@ pub(crate) async fn single(
     request: &mut Request,
     tried: Option<Tried>,
 ) -> Result<Answer> {
-    let mut results =
-        batch(client, &mut [request], Shape::Single, Options::default(), tried).await?;
-    results.pop().unwrap_or_else(|| Err(Error::usage("the command was not sent")))
+    batch(client, &mut [request], Shape::Single, Options::default(), tried).await?.answer(0)
 }

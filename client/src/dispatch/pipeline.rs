@@ -11,6 +11,7 @@ use super::admit::Needs;
 use super::attempts::{Attempts, Redirect, latest_error};
 use super::carrier::{Carrier, Map};
 use super::refusal::{Plausible, Refusal};
+use super::results::Results;
 use super::retry::{self, Fate, Step};
 use crate::answer::Answer;
 use crate::link::{Link, Outcome};
@@ -24,8 +25,8 @@ pub(super) struct Run<'a, 'r> {
     requests: &'a mut [&'r mut Request],
     needs: Needs,
     options: Options,
-    attempts: Attempts,
-    /// `None` until the command has been tried.
+    attempts: &'a mut Attempts,
+    /// `None` until the command has been tried. Empty until the batch is seen to need it.
     results: Vec<Option<Result<Answer>>>,
     /// The commands whose fate is other than answered.
     setbacks: HashMap<usize, (Fate, Option<Redirect>)>,
@@ -44,34 +45,54 @@ impl<'a, 'r> Run<'a, 'r> {
         requests: &'a mut [&'r mut Request],
         needs: Needs,
         options: Options,
-        attempts: Attempts,
+        attempts: &'a mut Attempts,
     ) -> Self {
-        let foregone = |request: &&mut Request| request.foregone().map(Answer::foregone).map(Ok);
-        let results = requests.iter().map(foregone).collect();
-        Self { client, requests, needs, options, attempts, results, setbacks: HashMap::new() }
+        Self {
+            client,
+            requests,
+            needs,
+            options,
+            attempts,
+            results: Vec::new(),
+            setbacks: HashMap::new(),
+        }
     }
 
     /// Runs the batch. `first` is the outcome of an attempt that the hot path has already made.
-    pub(super) async fn finish(
-        mut self,
-        first: Option<(Arc<Link>, Outcome)>,
-    ) -> Vec<Result<Answer>> {
-        let mut pending: Vec<_> =
-            (0..self.results.len()).filter(|&i| self.results[i].is_none()).collect();
+    pub(super) async fn finish(mut self, first: Option<(Arc<Link>, Outcome)>) -> Results {
+        let mut pending = Vec::with_capacity(self.requests.len());
+        pending.extend(
+            (0..self.requests.len()).filter(|&index| self.requests[index].foregone().is_none()),
+        );
         match first {
             Some((link, outcome)) => self.resume(&link, outcome),
-            None if pending.is_empty() => {}
-            None => self.attempt(&pending).await,
+            None if pending.is_empty() => self.itemize(),
+            None => {
+                if let Some(whole) = self.attempt(&pending).await {
+                    return whole;
+                }
+            }
         }
         while !self.setbacks.is_empty() {
             pending = self.choose();
-            if pending.is_empty() || !self.attempts.next().await {
+            if pending.is_empty() || !self.attempts.next(self.client.telemetry()).await {
                 break;
             }
             self.attempt(&pending).await;
         }
         let unsent = || Err(Error::usage("the command was not sent"));
-        self.results.into_iter().map(|result| result.unwrap_or_else(unsent)).collect()
+        Results::Each(
+            self.results.into_iter().map(|result| result.unwrap_or_else(unsent)).collect(),
+        )
+    }
+
+    /// Begins to keep a result for each command.
+    fn itemize(&mut self) {
+        if self.results.is_empty() {
+            let foregone =
+                |request: &&mut Request| request.foregone().map(Answer::foregone).map(Ok);
+            self.results = self.requests.iter().map(foregone).collect();
+        }
     }
 
     fn resume(&mut self, link: &Arc<Link>, outcome: Outcome) {
@@ -81,7 +102,8 @@ impl<'a, 'r> Run<'a, 'r> {
         self.record(&map, &Group { node, members: vec![(0, false)] }, link, outcome);
     }
 
-    async fn attempt(&mut self, pending: &[usize]) {
+    /// Returns the results if the first attempt has settled the whole batch in one piece.
+    async fn attempt(&mut self, pending: &[usize]) -> Option<Results> {
         let began = Instant::now();
         let requests = &*self.requests;
         let slot = || common_slot(pending.iter().flat_map(|&index| requests[index].keys()));
@@ -89,14 +111,23 @@ impl<'a, 'r> Run<'a, 'r> {
         let (map, groups) =
             match map.and_then(|map| self.group(&map, pending).map(|groups| (map, groups))) {
                 Ok(routed) => routed,
-                Err(error) => return self.unconnected(pending.iter().copied(), &error),
+                Err(error) => {
+                    self.unconnected(pending.iter().copied(), &error);
+                    return None;
+                }
             };
         let sent = match &groups[..] {
             [only] => vec![self.send(only).await],
             groups => join_all(groups.iter().map(|group| self.send(group))).await,
         };
         for (group, sent) in groups.iter().zip(sent) {
+            let whole = self.results.is_empty()
+                && group.members.len() == self.requests.len()
+                && self.client.scope.lease().is_none();
             match sent {
+                Ok((link, Outcome::Many(frames))) if whole && !frames.has_error() => {
+                    return Some(Results::Whole(frames, link));
+                }
                 Ok((link, outcome)) => self.record(&map, group, &link, outcome),
                 Err(error) => {
                     self.unconnected(group.members.iter().map(|(index, _)| *index), &error)
@@ -106,6 +137,7 @@ impl<'a, 'r> Run<'a, 'r> {
         if self.needs.exclusive {
             self.attempts.blocked_for(began.elapsed());
         }
+        None
     }
 
     fn group(&self, map: &Map, pending: &[usize]) -> Result<Vec<Group>> {
@@ -184,16 +216,16 @@ impl<'a, 'r> Run<'a, 'r> {
             }
             None => None,
         };
-        let outcome = carrier
-            .exchange(&commands, exclusive.then_some(&group.node), self.attempts.deadline())
-            .await;
+        let outcome =
+            carrier.exchange(&commands, exclusive.then_some(&group.node), self.attempts).await;
         Ok((carrier.link, outcome))
     }
 
     fn record(&mut self, map: &Map, group: &Group, link: &Arc<Link>, outcome: Outcome) {
+        self.itemize();
         let (replies, lost) = match outcome {
             Outcome::One(reply) => (vec![reply], None),
-            Outcome::Many(replies) => (replies, None),
+            Outcome::Many(replies) => (replies.to_vec(), None),
             Outcome::Failed(failure) => {
                 self.client.core.topology.suspect();
                 let (error, fate) = self.attempts.failed(&failure, &link.address);
@@ -268,6 +300,7 @@ impl<'a, 'r> Run<'a, 'r> {
     }
 
     fn unconnected(&mut self, indexes: impl Iterator<Item = usize>, error: &Error) {
+        self.itemize();
         let fate = self.attempts.unconnected(error);
         indexes.for_each(|index| self.failed(index, error.clone(), fate, None));
     }

@@ -6,8 +6,8 @@ use std::time::Instant;
 
 use respire_resp::Command;
 
-use super::Shape;
 use super::merge::merge;
+use super::{Results, Shape};
 use crate::answer::Answer;
 use crate::request::{Request, Target, common_slot};
 use crate::spec::{Merge, Spread};
@@ -146,8 +146,8 @@ impl Parts {
     }
 
     /// One result for each request of the batch that was cut up.
-    pub(super) fn join(self, results: Vec<Result<Answer>>) -> Vec<Result<Answer>> {
-        let mut results = results.into_iter();
+    pub(super) fn join(self, results: &Results) -> Vec<Result<Answer>> {
+        let mut results = (0..self.requests.len()).map(|index| results.answer(index));
         let join = |whole: Whole| {
             let mut own: Vec<_> = results.by_ref().take(whole.parts.len()).collect();
             match whole.merge {

@@ -29,7 +29,7 @@ pub(super) async fn run(
     client: &Client,
     requests: &[&mut Request],
     idempotent: bool,
-    mut attempts: Attempts,
+    attempts: &mut Attempts,
 ) -> Result<Vec<Result<Answer>>> {
     let sent: Vec<&Request> = requests
         .iter()
@@ -42,7 +42,7 @@ pub(super) async fn run(
     let mut redirect = None;
     let mut earlier = None;
     let mut answers = loop {
-        let (error, fate) = match attempt(client, &sent, &mut redirect, &mut attempts).await {
+        let (error, fate) = match attempt(client, &sent, &mut redirect, attempts).await {
             Ok(answers) => break answers.into_iter(),
             Err(setback) => setback,
         };
@@ -50,7 +50,10 @@ pub(super) async fn run(
         if let Some(lease) = lease {
             lease.transaction_failed(&error, fate);
         }
-        if lease.is_some() || !fate.allows_resend(safe_twice) || !attempts.next().await {
+        if lease.is_some()
+            || !fate.allows_resend(safe_twice)
+            || !attempts.next(client.telemetry()).await
+        {
             let name = error.command().unwrap_or("MULTI").to_owned();
             return Err(error.in_command(name));
         }
@@ -128,8 +131,8 @@ async fn send(
     let head = asking.then_some(&ask).into_iter().chain([&multi]);
     let commands: Vec<_> =
         head.chain(requests.iter().map(|request| &request.command)).chain([&exec]).collect();
-    let replies = match carrier.exchange(&commands, None, attempts.deadline()).await {
-        Outcome::Many(replies) => replies,
+    let replies = match carrier.exchange(&commands, None, attempts).await {
+        Outcome::Many(replies) => replies.to_vec(),
         Outcome::One(reply) => vec![reply],
         Outcome::Failed(failure) => {
             let (error, fate) = attempts.failed(&failure, &link.address);

@@ -33,17 +33,19 @@ impl Client {
     ///
     /// On a cluster, the lease settles on the node that serves its first call.
     pub async fn lease(&self) -> Result<Lease> {
-        let tenancy = Tenancy::new(false);
+        let tenancy = Tenancy::new(self, false);
         let mut attempts = Attempts::new(self.config(), Instant::now(), None, Duration::ZERO);
         let mut earlier = None;
         loop {
-            let layout = self.core.topology.layout(attempts.give_up).await?;
-            if layout.is_cluster() {
+            if self.core.topology.layout(attempts.give_up).await?.is_cluster() {
                 break;
             }
+            let layout = self.core.topology.fresh_layout(attempts.give_up).await?;
             let node = || Ok(layout.shard(None).primary.clone());
             let Err(error) = tenancy.bind(self, node, attempts.give_up).await else { break };
-            if attempts.unconnected(&error) != Fate::NotRun || !attempts.next().await {
+            if attempts.unconnected(&error) != Fate::NotRun
+                || !attempts.next(self.telemetry()).await
+            {
                 // An attempt that began just before the deadline does not say why.
                 return Err(earlier
                     .filter(|_| error.kind() == ErrorKind::Timeout)

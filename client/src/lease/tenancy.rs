@@ -6,14 +6,17 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use tokio::sync::{OnceCell, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
+use crate::client::Scope;
 use crate::dispatch::{Attempts, Fate, allow_multi};
 use crate::link::Link;
 use crate::node::{Node, PooledLink};
 use crate::request::Request;
 use crate::spec::Session;
-use crate::{Client, Error, ErrorKind, Result};
+use crate::{Address, Client, Error, ErrorKind, Result};
 
 pub(crate) struct Tenancy {
+    /// The server that the caller chose, if any.
+    chosen: Option<Address>,
     bound: OnceCell<Bound>,
     watch: Option<Mutex<Watch>>,
     /// Held for writing by a command that must be alone in flight.
@@ -52,9 +55,14 @@ pub(crate) enum Turn<'a> {
 }
 
 impl Tenancy {
-    pub(super) fn new(watch: bool) -> Arc<Self> {
+    pub(super) fn new(client: &Client, watch: bool) -> Arc<Self> {
+        let chosen = match &client.scope {
+            Scope::Routed => None,
+            Scope::Node(address) => Some(address.clone()),
+            Scope::Lease(outer) => outer.chosen.clone(),
+        };
         let watch = watch.then(Mutex::default);
-        Arc::new(Self { bound: OnceCell::new(), watch, traffic: RwLock::new(()) })
+        Arc::new(Self { chosen, bound: OnceCell::new(), watch, traffic: RwLock::new(()) })
     }
 
     pub(crate) fn is_watch(&self) -> bool {
@@ -76,7 +84,10 @@ impl Tenancy {
             return Ok(bound);
         }
         let checkout = || async {
-            let node = node()?;
+            let node = match &self.chosen {
+                Some(address) => client.core.topology.node_at(address),
+                None => node()?,
+            };
             let pooled = node.checkout(give_up).await?;
             let now = Instant::now();
             let left = Some(give_up.saturating_duration_since(now));

@@ -89,7 +89,14 @@ struct Rounds<'a> {
 impl<'a> Rounds<'a> {
     fn new(client: &'a Client, request: Request) -> Self {
         let backoff = Backoff::new(FIRST_PAUSE, LONGEST_PAUSE);
-        Self { client, request, tenancy: Tenancy::new(true), conflicts: 0, backoff, outage: None }
+        Self {
+            client,
+            request,
+            tenancy: Tenancy::new(client, true),
+            conflicts: 0,
+            backoff,
+            outage: None,
+        }
     }
 
     async fn begin(&mut self) -> Result<Tx> {
@@ -156,13 +163,14 @@ impl<'a> Rounds<'a> {
 
     /// Ends this round's handles, and returns how it went.
     fn release(&mut self) -> Watch {
-        std::mem::replace(&mut self.tenancy, Tenancy::new(true)).update(|watch| watch.over = true)
+        std::mem::replace(&mut self.tenancy, Tenancy::new(self.client, true))
+            .update(|watch| watch.over = true)
     }
 
     async fn ride_out(&mut self, since: Instant) -> bool {
         self.client.core.topology.suspect();
         let new = || Attempts::new(self.client.config(), since, None, Duration::ZERO);
-        self.outage.get_or_insert_with(new).next().await
+        self.outage.get_or_insert_with(new).next(self.client.telemetry()).await
     }
 }
 

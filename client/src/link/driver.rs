@@ -13,13 +13,12 @@ use tokio::time::Sleep;
 
 use super::inbox::Inbox;
 use super::ledger::Ledger;
+use super::pace::Pace;
 use super::{Link, SMALL, Sharing};
 use crate::config::Config;
 use crate::deadline::Deadline;
 use crate::{Error, ErrorKind, Result};
 
-/// How often one flush is put off for callers that have been woken and have yet to run.
-const MOST_HOLDS: u8 = 4;
 /// Reads or writes in one turn, so that neither starves the other or the callers.
 const MOST_ROUNDS: usize = 8;
 /// After this much quiet the peer may have closed the connection unnoticed.
@@ -32,8 +31,7 @@ pub(super) struct Driver {
     heartbeat: Duration,
     ledger: Ledger,
     inbox: Inbox,
-    wakers: Vec<Waker>,
-    holds: u8,
+    pace: Pace,
     unflushed: bool,
     stalled: bool,
     last_turn: Instant,
@@ -55,8 +53,7 @@ impl Driver {
             heartbeat: config.heartbeat,
             ledger: Ledger::new(now, config.timeout),
             inbox: Inbox::new(config.limits, block),
-            wakers: Vec::new(),
-            holds: 0,
+            pace: Pace::new(),
             unflushed: false,
             stalled: false,
             last_turn: now,
@@ -68,8 +65,11 @@ impl Driver {
     /// Does all that can be done now. Returns whether the link has finished its work.
     fn turn(&mut self, cx: &mut Context<'_>) -> Result<bool> {
         let now = Instant::now();
-        let was_quiet = self.holds == 0 && self.ledger.is_empty() && now > self.last_turn + QUIET;
-        self.last_turn = now;
+        let since_last_turn = now - mem::replace(&mut self.last_turn, now);
+        let was_quiet =
+            since_last_turn > QUIET && self.ledger.is_empty() && !self.pace.is_holding();
+        // Only a turn that the driver asked for itself tells how busy the runtime is.
+        let queued_for = if self.pace.wakers.is_empty() { Duration::ZERO } else { since_last_turn };
         self.read(cx, now)?;
         // The runtime looks at sockets before it fires timers. Going by the clock alone would,
         // after a thread was held up, fail requests whose replies lie waiting.
@@ -79,12 +79,10 @@ impl Driver {
         }
 
         let mut queue = self.link.queue.lock();
-        self.ledger.settle(&mut queue, &mut self.wakers);
+        self.ledger.settle(&mut queue, &mut self.pace.wakers);
         queue.unpark(now, |queue| self.link.has_room(queue));
-        // Callers that were just woken are about to send more, and one write is much cheaper
-        // than many. A lone caller has collected its reply before it sends, so it never waits.
-        let expect_more = queue.uncollected > 0 && self.holds < MOST_HOLDS;
-        let hold = !queue.spans.is_empty() && (expect_more || was_quiet);
+        let hold =
+            !queue.spans.is_empty() && (was_quiet || self.pace.expects_more(queue.uncollected));
         if !hold {
             self.ledger.admit(&mut queue, now);
             queue.driver.get_or_insert_with(|| cx.waker().clone());
@@ -93,22 +91,22 @@ impl Driver {
         let crowded = queue.has_parked();
         drop(queue);
 
-        self.wakers.drain(..).for_each(Waker::wake);
-        self.holds = if hold { self.holds + 1 } else { 0 };
+        let holds = self.pace.note(hold);
         if !hold {
             let backlog = self.ledger.backlog();
             self.write(cx, now)?;
             if crowded && self.ledger.backlog() < backlog {
                 cx.waker().wake_by_ref();
             }
-        } else if was_quiet {
+        } else if was_quiet || holds > 1 {
             // Yielding lets the runtime look at the socket first: a request that is known not to
             // have been sent can always be sent again.
             let _ = pin!(tokio::task::yield_now()).poll(cx);
         } else {
             cx.waker().wake_by_ref();
         }
-        if self.ledger.has_deliveries() {
+        self.pace.wake(self.ledger.len(), queued_for);
+        if self.ledger.has_deliveries() || !self.pace.wakers.is_empty() {
             cx.waker().wake_by_ref();
         }
         self.set_alarm(cx, now, rang);
@@ -127,17 +125,19 @@ impl Driver {
                         "the server closed the connection",
                     ));
                 }
-                Poll::Ready(_) => {}
+                Poll::Ready(count) => self.link.telemetry.bytes_received.add(count),
             }
-            let mut stray = None;
+            let (mut stray, mut replies) = (None, 0);
             let scanned = self.inbox.drain(
                 |reply| {
                     if stray.is_none() {
+                        replies += 1;
                         stray = self.ledger.replied(reply, now).err();
                     }
                 },
-                |_| {},
+                |push| self.link.on_push.get().into_iter().for_each(|handler| handler(push)),
             );
+            self.link.telemetry.commands.add(replies);
             if let Some(reply) = stray {
                 return Err(unasked(&reply));
             }
@@ -167,7 +167,10 @@ impl Driver {
             match written.map_err(lost)? {
                 Poll::Pending => return Ok(()),
                 Poll::Ready(0) => return Err(lost(io::ErrorKind::WriteZero.into())),
-                Poll::Ready(count) => self.ledger.wrote(count, now),
+                Poll::Ready(count) => {
+                    self.link.telemetry.bytes_sent.add(count);
+                    self.ledger.wrote(count, now);
+                }
             }
             self.unflushed = true;
         }
@@ -202,7 +205,7 @@ impl Driver {
     fn rest(&mut self, now: Instant) {
         self.ledger.shrink();
         self.inbox.shrink();
-        self.wakers.shrink_to(SMALL);
+        self.pace.wakers.shrink_to(SMALL);
         let mut queue = self.link.queue.lock();
         queue.shrink();
         // The owner of an exclusive link may be inside MULTI, where a PING would be queued.
@@ -250,10 +253,10 @@ impl Driver {
         queue.unpark(self.last_turn, |_| true);
         self.ledger.admit(&mut queue, self.last_turn);
         self.ledger.fail_all(&error);
-        self.ledger.settle(&mut queue, &mut self.wakers);
+        self.ledger.settle(&mut queue, &mut self.pace.wakers);
         queue.outbox = Default::default();
         drop(queue);
-        mem::take(&mut self.wakers).into_iter().for_each(Waker::wake);
+        mem::take(&mut self.pace.wakers).into_iter().for_each(Waker::wake);
         self.link.ended.cancel();
     }
 }

@@ -3,10 +3,13 @@
 use std::mem;
 
 use bytes::{Bytes, BytesMut};
-use respire_resp::{Limits, ProtocolError, Scanner, flatten};
+use respire_resp::{Extent, Limits, ProtocolError, Scanner, flatten};
+
+use super::Piece;
 
 /// A read is not worth its system call with less room than this.
 const LEAST_ROOM: usize = 4 * 1024;
+const MOST_EXTENTS_KEPT: usize = 2048;
 const PUSH: u8 = b'>';
 
 /// Replies are slices of a read block, which their callers hold only while they decode. Two
@@ -18,6 +21,7 @@ pub(super) struct Inbox {
     /// The buffer has grown past `block` for one reply, and must be let go with it.
     oversized: bool,
     scanner: Scanner,
+    extents: Vec<Extent>,
 }
 
 impl Inbox {
@@ -28,6 +32,7 @@ impl Inbox {
             block,
             oversized: false,
             scanner: Scanner::new(limits),
+            extents: Vec::new(),
         }
     }
 
@@ -70,23 +75,53 @@ impl Inbox {
     #[inline]
     pub(super) fn drain(
         &mut self,
-        mut on_reply: impl FnMut(Bytes),
+        mut on_reply: impl FnMut(Piece<'_>),
         mut on_push: impl FnMut(&[u8]),
     ) -> Result<(), ProtocolError> {
-        let held = self.buffer.len();
-        while !self.buffer.is_empty()
-            && let Some(extent) = self.scanner.scan(&self.buffer)?
-        {
-            let mut frame = self.buffer.split_to(extent.len).freeze();
-            if !extent.plain {
-                frame = flatten(&frame, &mut on_push)?.into();
-            }
-            if frame.first() == Some(&PUSH) { on_push(&frame) } else { on_reply(frame) }
+        // What came before a bad frame is still delivered.
+        let (whole, scanned) = self.scan();
+        if whole == 0 {
+            return scanned;
         }
-        if self.oversized && self.buffer.len() < held {
+        let block = self.buffer.split_to(whole).freeze();
+        if self.oversized {
             self.change_block();
         }
-        Ok(())
+        let mut start = 0;
+        for Extent { len, plain } in self.extents.drain(..) {
+            let range = start..start + len;
+            start += len;
+            let flat;
+            let frame = if plain {
+                Piece { block: &block, range }
+            } else {
+                flat = Bytes::from(flatten(&block[range], &mut on_push)?);
+                Piece { block: &flat, range: 0..flat.len() }
+            };
+            if frame.as_slice().first() == Some(&PUSH) {
+                on_push(frame.as_slice())
+            } else {
+                on_reply(frame)
+            }
+        }
+        self.extents.shrink_to(MOST_EXTENTS_KEPT);
+        scanned
+    }
+
+    /// Notes where each whole frame ends, and returns their total length.
+    #[inline]
+    fn scan(&mut self) -> (usize, Result<(), ProtocolError>) {
+        let mut whole = 0;
+        while whole < self.buffer.len() {
+            match self.scanner.scan(&self.buffer[whole..]) {
+                Ok(Some(extent)) => {
+                    whole += extent.len;
+                    self.extents.push(extent);
+                }
+                unfinished => return (whole, unfinished.map(drop)),
+            }
+        }
+        (whole, Ok(()))
     }
 
     /// Whether a reply has begun to arrive. A push is no sign that requests are being served.
@@ -96,5 +131,6 @@ impl Inbox {
 
     pub(super) fn shrink(&mut self) {
         self.spare = BytesMut::new();
+        self.extents = Vec::new();
     }
 }

@@ -10,7 +10,7 @@ use bytes::Bytes;
 
 use super::outbox::Outbox;
 use super::queue::{Delivery, Queue, Span};
-use super::{Cause, Failure, Outcome, SMALL};
+use super::{Cause, Failure, Frames, Outcome, Piece, SMALL};
 use crate::deadline::FOREVER;
 use crate::{Error, ErrorKind};
 
@@ -29,7 +29,7 @@ pub(super) struct Ledger {
     /// Spans that nobody wants and of which nothing is written: they are to be left out.
     dropped: usize,
     /// What has arrived for the first span, if it is a batch.
-    partial: Vec<Bytes>,
+    partial: Frames,
     /// When the first span became the first, or last moved bytes of its own.
     progress: Instant,
     /// No deadline is earlier than this.
@@ -47,7 +47,7 @@ impl Ledger {
             offset: 0,
             outbox: Outbox::default(),
             dropped: 0,
-            partial: Vec::new(),
+            partial: Frames::default(),
             progress: now,
             earliest: now + FOREVER,
             timeout,
@@ -57,6 +57,10 @@ impl Ledger {
 
     pub(super) fn is_empty(&self) -> bool {
         self.spans.is_empty()
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.spans.len()
     }
 
     pub(super) fn is_wanted(&self) -> bool {
@@ -89,7 +93,7 @@ impl Ledger {
     }
 
     /// Puts finished outcomes into their slots, and collects whom to wake.
-    pub(super) fn settle(&mut self, queue: &mut Queue, wakers: &mut Vec<Waker>) {
+    pub(super) fn settle(&mut self, queue: &mut Queue, wakers: &mut impl Extend<Waker>) {
         wakers.extend(self.deliveries.drain(..).filter_map(|delivery| queue.deliver(delivery)));
         queue.settled = self.first;
         queue.backlog = self.outbox.len();
@@ -155,7 +159,13 @@ impl Ledger {
             self.moved(self.writing, now);
         }
         self.offset += count;
-        while let Some(span) = self.spans.get(self.writing).filter(|span| span.len <= self.offset) {
+        while self.offset > 0
+            && let Some(span) = self.spans.get_mut(self.writing)
+        {
+            span.written.get_or_insert(now);
+            if span.len > self.offset {
+                break;
+            }
             self.offset -= span.len;
             self.writing += 1;
         }
@@ -171,31 +181,35 @@ impl Ledger {
     /// Returns the reply as an error if it cannot be the answer to a whole request, after which
     /// the link is of no more use: it was not asked for, or it cuts short one being written.
     #[inline]
-    pub(super) fn replied(&mut self, reply: Bytes, now: Instant) -> Result<(), Bytes> {
+    pub(super) fn replied(&mut self, reply: Piece<'_>, now: Instant) -> Result<(), Bytes> {
         let written = self.writing > 0;
         let Some(span) = self.spans.front_mut().filter(|span| written || span.replies > 1) else {
-            return Err(reply);
+            return Err(reply.into_bytes());
         };
         if !written && self.offset == 0 {
-            return Err(reply);
+            return Err(reply.into_bytes());
         }
         span.replies -= 1;
         if span.replies > 0 {
             if span.wanted {
-                self.partial.reserve(span.replies + 1);
-                self.partial.push(reply);
+                self.partial.push(reply, span.replies);
             }
             self.progress = now;
             return Ok(());
         }
         if span.wanted {
             let outcome = if self.partial.is_empty() {
-                Outcome::One(reply)
+                Outcome::One(reply.into_bytes())
             } else {
-                self.partial.push(reply);
-                Outcome::Many(mem::take(&mut self.partial))
+                self.partial.push(reply, 0);
+                Outcome::Many(Box::new(mem::take(&mut self.partial)))
             };
-            self.deliveries.push(Delivery { slot: span.slot, sequence: self.first, outcome });
+            self.deliveries.push(Delivery {
+                slot: span.slot,
+                sequence: self.first,
+                outcome,
+                written: span.written,
+            });
         }
         self.pop_answered(now);
         Ok(())
@@ -279,12 +293,18 @@ impl Ledger {
     }
 
     fn fail(&mut self, index: usize, cause: impl FnOnce() -> Cause) {
-        let Span { slot, wanted, .. } = self.spans[index];
+        let Span { slot, wanted, written, .. } = self.spans[index];
         if wanted {
-            let replies = if index == 0 { mem::take(&mut self.partial) } else { Vec::new() };
+            let replies =
+                if index == 0 { mem::take(&mut self.partial).to_vec() } else { Vec::new() };
             let failure = Failure { cause: cause(), sent: self.has_begun(index), replies };
             let outcome = Outcome::Failed(Box::new(failure));
-            self.deliveries.push(Delivery { slot, sequence: self.first + index as u64, outcome });
+            self.deliveries.push(Delivery {
+                slot,
+                sequence: self.first + index as u64,
+                outcome,
+                written,
+            });
             self.disown(index);
         }
     }
@@ -295,7 +315,7 @@ impl Ledger {
             span.wanted = false;
             self.dropped += usize::from(!begun);
             if index == 0 {
-                self.partial = Vec::new();
+                self.partial = Frames::default();
             }
         }
     }

@@ -3,16 +3,19 @@
 //! A link never reconnects: it fails what it owes and ends, and its node replaces it.
 
 mod driver;
+mod frames;
 mod inbox;
 mod ledger;
 mod outbox;
+mod pace;
 mod queue;
 #[cfg(test)]
 mod tests;
 mod ticket;
 
-use std::sync::Arc;
+use std::future::poll_fn;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
@@ -24,12 +27,14 @@ use tokio::io::AsyncWriteExt;
 use tokio_util::sync::CancellationToken;
 
 use self::driver::Driver;
+pub(crate) use self::frames::{Frames, Piece};
 use self::outbox::Outbox;
 use self::queue::Queue;
 pub(crate) use self::ticket::Ticket;
 use crate::config::Config;
 use crate::connect::{Connection, Transport};
 use crate::deadline::Deadline;
+use crate::observe::Telemetry;
 use crate::{Address, Error, ServerInfo};
 
 /// The number of entries for which an idle link keeps room.
@@ -37,10 +42,12 @@ const SMALL: usize = 64;
 /// Preparing this many commands takes long enough to count as work, and not as waiting.
 const LARGE_BATCH: usize = 10_000;
 
+type PushHandler = Box<dyn Fn(&[u8]) + Send + Sync>;
+
 /// How a request ended.
 pub(crate) enum Outcome {
     One(Bytes),
-    Many(Vec<Bytes>),
+    Many(Box<Frames>),
     Failed(Box<Failure>),
 }
 
@@ -82,6 +89,8 @@ pub(crate) struct Link {
     pub(crate) retired: CancellationToken,
     /// Fires once the socket is closed.
     pub(crate) ended: CancellationToken,
+    on_push: OnceLock<PushHandler>,
+    pub(crate) telemetry: Arc<Telemetry>,
     pub(crate) address: Address,
     pub(crate) server: Arc<ServerInfo>,
     pub(crate) renew_at: Option<Instant>,
@@ -105,6 +114,8 @@ impl Link {
             timeout: config.timeout,
             retired: CancellationToken::new(),
             ended: CancellationToken::new(),
+            on_push: OnceLock::new(),
+            telemetry: connection.telemetry,
             address: address.clone(),
             server: connection.server,
             renew_at: connection.renew_at,
@@ -139,8 +150,17 @@ impl Link {
     pub(crate) async fn exchange(
         self: &Arc<Self>,
         commands: &[&Command],
-        mut deadline: Deadline,
+        deadline: Deadline,
     ) -> Outcome {
+        self.timed_exchange(commands, deadline).await.0
+    }
+
+    /// Like `exchange`, and also says when the first byte was written.
+    pub(crate) async fn timed_exchange(
+        self: &Arc<Self>,
+        commands: &[&Command],
+        mut deadline: Deadline,
+    ) -> (Outcome, Option<Instant>) {
         let typical = commands.last().map_or(0, |command| command.encoded_len().min(128));
         let mut batch = Outbox::with_capacity((typical + 8) * commands.len());
         commands.iter().for_each(|command| batch.push(command));
@@ -151,7 +171,7 @@ impl Link {
         let (mut ticket, parked) = {
             let mut queue = self.queue.lock();
             if let Some(error) = &queue.closed {
-                return Outcome::unsent(Cause::Lost(error.clone()));
+                return (Outcome::unsent(Cause::Lost(error.clone())), None);
             }
             let parked = queue.has_parked() || !self.has_room(&queue);
             let slot = if parked {
@@ -165,13 +185,13 @@ impl Link {
         };
         // The driver watches a deadline only from the time that it admits the request.
         if parked {
-            match tokio::time::timeout_at(deadline.at.into(), &mut ticket).await {
+            match tokio::time::timeout_at(deadline.at.into(), poll_fn(|cx| ticket.poll(cx))).await {
                 Ok(outcome) => return outcome,
-                Err(_) if ticket.withdraw() => return Outcome::unsent(Cause::Expired),
+                Err(_) if ticket.withdraw() => return (Outcome::unsent(Cause::Expired), None),
                 Err(_) => {}
             }
         }
-        ticket.await
+        poll_fn(|cx| ticket.poll(cx)).await
     }
 
     #[inline]
@@ -194,6 +214,16 @@ impl Link {
             queue.park_fence(ping, Deadline::new(Instant::now(), None, self.timeout));
             wake_driver(queue);
         }
+    }
+
+    /// Has the driver call `handler` with each push, before it delivers any later reply.
+    pub(crate) fn on_push(&self, handler: impl Fn(&[u8]) + Send + Sync + 'static) {
+        self.on_push.get_or_init(|| Box::new(handler));
+    }
+
+    pub(crate) fn in_flight(&self) -> usize {
+        let queue = self.queue.lock();
+        if self.ended.is_cancelled() { 0 } else { queue.in_flight() + queue.parked_len() }
     }
 
     /// Why the link takes no more requests, if it does not.

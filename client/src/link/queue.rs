@@ -21,6 +21,8 @@ pub(super) struct Span {
     pub(super) len: usize,
     pub(super) replies: usize,
     pub(super) queued: Instant,
+    /// When its first byte was written.
+    pub(super) written: Option<Instant>,
     pub(super) deadline: Deadline,
     /// False once the caller has gone or has been given an error.
     pub(super) wanted: bool,
@@ -31,6 +33,7 @@ pub(super) struct Delivery {
     pub(super) slot: usize,
     pub(super) sequence: u64,
     pub(super) outcome: Outcome,
+    pub(super) written: Option<Instant>,
 }
 
 /// A request that waits for room.
@@ -45,6 +48,7 @@ struct Slot {
     /// Slots are reused as soon as a caller leaves, so a delivery must name its request too.
     sequence: u64,
     state: SlotState,
+    written: Option<Instant>,
 }
 
 enum SlotState {
@@ -99,8 +103,11 @@ impl Queue {
         deadline: Deadline,
         waker: Waker,
     ) -> usize {
-        let slot =
-            self.slots.insert(Slot { sequence: self.submitted, state: SlotState::Waiting(waker) });
+        let slot = self.slots.insert(Slot {
+            sequence: self.submitted,
+            state: SlotState::Waiting(waker),
+            written: None,
+        });
         self.append(slot, write, replies, queued, deadline);
         slot
     }
@@ -118,7 +125,7 @@ impl Queue {
         write(&mut self.outbox);
         let len = self.outbox.len() - before;
         self.submitted += 1;
-        self.spans.push(Span { slot, len, replies, queued, deadline, wanted: true });
+        self.spans.push(Span { slot, len, replies, queued, written: None, deadline, wanted: true });
     }
 
     /// Puts a request in line for room, and returns the slot for its outcome.
@@ -126,7 +133,7 @@ impl Queue {
         let sequence = LOBBY_NUMBERS + self.parked;
         self.parked += 1;
         let state = SlotState::Waiting(Waker::noop().clone());
-        let slot = self.slots.insert(Slot { sequence, state });
+        let slot = self.slots.insert(Slot { sequence, state, written: None });
         self.lobby.insert(sequence, Parked { slot, batch, replies, deadline });
         slot
     }
@@ -149,6 +156,10 @@ impl Queue {
         !self.lobby.is_empty()
     }
 
+    pub(super) fn parked_len(&self) -> usize {
+        self.lobby.len()
+    }
+
     pub(super) fn is_parked(&self, slot: usize) -> bool {
         self.slots[slot].sequence >= LOBBY_NUMBERS
     }
@@ -169,6 +180,12 @@ impl Queue {
         }
     }
 
+    /// When the request's first byte was written, once it has an outcome.
+    #[inline]
+    pub(super) fn written(&self, slot: usize) -> Option<Instant> {
+        self.slots[slot].written
+    }
+
     /// Takes the outcome and frees the slot, or notes whom to wake.
     #[inline]
     pub(super) fn collect(&mut self, slot: usize, waker: &Waker) -> Poll<Outcome> {
@@ -182,7 +199,7 @@ impl Queue {
     /// Frees the slot. A request that is still unsent will now never be sent.
     #[inline]
     pub(super) fn release(&mut self, slot: usize) -> Option<Outcome> {
-        let Slot { sequence, state } = self.slots.remove(slot);
+        let Slot { sequence, state, .. } = self.slots.remove(slot);
         match state {
             SlotState::Waiting(_) => {
                 if self.lobby.remove(&sequence).is_none() {
@@ -207,6 +224,7 @@ impl Queue {
     pub(super) fn deliver(&mut self, delivery: Delivery) -> Option<Waker> {
         let slot =
             self.slots.get_mut(delivery.slot).filter(|slot| slot.sequence == delivery.sequence)?;
+        slot.written = delivery.written;
         match mem::replace(&mut slot.state, SlotState::Done(delivery.outcome)) {
             SlotState::Waiting(waker) => {
                 self.uncollected += 1;

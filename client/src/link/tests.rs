@@ -153,7 +153,7 @@ impl World {
             };
             let (replies, whole) = match outcome {
                 Outcome::One(reply) => (vec![reply], true),
-                Outcome::Many(replies) => (replies, true),
+                Outcome::Many(replies) => (replies.to_vec(), true),
                 Outcome::Failed(failure) => {
                     self.expired += 1;
                     self.withdrawn.extend(ids.iter().filter(|_| !failure.sent));

@@ -1,12 +1,12 @@
 //! A caller's claim on the outcome of its request.
 
-use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
+use std::time::Instant;
 
 use super::{Link, Outcome, wake_driver};
 
-/// Resolves to the request's outcome. Dropping it first cancels the request if it is still
+/// Dropping it before it has given the outcome cancels the request if it is still
 /// unsent, and otherwise has its reply thrown away.
 pub(crate) struct Ticket {
     link: Arc<Link>,
@@ -45,17 +45,16 @@ impl Ticket {
             wake_driver(queue);
         }
     }
-}
 
-impl Future for Ticket {
-    type Output = Outcome;
-
+    /// Resolves to the outcome, and to when the request's first byte was written.
     #[inline]
-    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Outcome> {
+    pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<(Outcome, Option<Instant>)> {
         let Some(slot) = self.slot else { return Poll::Pending };
-        let outcome = ready!(self.link.queue.lock().collect(slot, cx.waker()));
+        let mut queue = self.link.queue.lock();
+        let written = queue.written(slot);
+        let outcome = ready!(queue.collect(slot, cx.waker()));
         self.slot = None;
-        Poll::Ready(outcome)
+        Poll::Ready((outcome, written))
     }
 }
 

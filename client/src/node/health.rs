@@ -35,8 +35,9 @@ impl Health {
         self.changed.notify_waiters();
     }
 
-    pub(crate) fn is_down(&self) -> bool {
-        self.outage.lock().is_some()
+    /// How long the outage has lasted, and its latest cause.
+    pub(crate) fn outage(&self) -> Option<(Duration, Error)> {
+        self.outage.lock().as_ref().map(|outage| (outage.since.elapsed(), outage.cause.clone()))
     }
 
     /// Waits until `ready` gives something.

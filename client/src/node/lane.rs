@@ -13,7 +13,7 @@ use crate::backoff::{Backoff, LONGEST_PAUSE};
 use crate::connect::Connection;
 use crate::deadline::FOREVER;
 use crate::link::{Link, Sharing};
-use crate::{Error, ErrorKind, Result};
+use crate::{ConnectionEvent, Error, ErrorKind, Result};
 
 /// A link that lasted this long is replaced at once; a younger one after a pause.
 const SETTLED: Duration = Duration::from_millis(500);
@@ -65,7 +65,7 @@ async fn keep(remote: Arc<Remote>, current: Arc<ArcSwapOption<Link>>) {
             let renew_at = link.renew_at.unwrap_or(born + FOREVER);
             let _ = tokio::time::timeout_at(renew_at.into(), link.retired.cancelled()).await;
             if let Some(cause) = link.closed() {
-                tracing::debug!(server.address = %remote.address, %cause, "connection lost");
+                remote.announce(ConnectionEvent::Disconnected(remote.address.clone(), cause));
                 // What ended this link has most likely ended the idle pooled ones too.
                 remote.generation.fetch_add(1, Relaxed);
                 remote.context.trouble.notify_one();
@@ -86,6 +86,7 @@ async fn dial_until_connected(
     current: &ArcSwapOption<Link>,
     backoff: &mut Backoff,
 ) -> Connection {
+    let mut circuit_open = false;
     loop {
         let began = Instant::now();
         let mut dial = pin!(remote.dial());
@@ -103,7 +104,12 @@ async fn dial_until_connected(
         // A link that is only due for renewal keeps serving, so the node is not down.
         let serving = current.load().as_ref().is_some_and(|link| link.closed().is_none());
         if !serving && remote.health.failed(began, cause.clone()) {
-            tracing::warn!(server.address = %remote.address, %cause, "server unreachable");
+            remote.announce(ConnectionEvent::Unreachable(remote.address.clone(), cause));
+        }
+        let timeout = remote.context.config.timeout;
+        if !circuit_open && remote.health.outage().is_some_and(|(down, _)| down >= timeout) {
+            circuit_open = true;
+            remote.announce(ConnectionEvent::CircuitOpened(remote.address.clone()));
         }
         remote.context.trouble.notify_one();
         tokio::time::sleep(backoff.pause()).await;
@@ -119,13 +125,15 @@ fn install(remote: &Remote, current: &ArcSwapOption<Link>, connection: Connectio
     let link = Link::start(&remote.address, connection, Sharing::Shared, &remote.context.config);
     let replaced = || Error::new(ErrorKind::Connection, "the connection was replaced");
     if let Some(old) = current.swap(Some(link.clone())) {
+        remote.context.telemetry().reconnects.add(old.closed().is_some().into());
         old.drain(replaced());
     }
     if remote.removed.is_cancelled() {
         link.abort(replaced());
     }
-    if remote.health.is_down() {
-        tracing::info!(server.address = %remote.address, "server reachable again");
+    remote.announce(ConnectionEvent::Connected(remote.address.clone()));
+    if remote.health.outage().is_some() {
+        remote.announce(ConnectionEvent::Recovered(remote.address.clone()));
     }
     remote.health.clear();
 }

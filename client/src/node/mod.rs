@@ -3,6 +3,7 @@
 mod exclusive;
 mod health;
 mod lane;
+mod stats;
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
@@ -20,7 +21,7 @@ use self::lane::Lane;
 use crate::connect::{Connection, Purpose};
 use crate::context::Context;
 use crate::link::Link;
-use crate::{Address, Error, ErrorKind, Result};
+use crate::{Address, ConnectionEvent, Error, ErrorKind, Result};
 
 /// A node opens no connection until it is used.
 pub(crate) struct Node {
@@ -48,6 +49,10 @@ impl Remote {
     async fn dial(&self) -> Result<Connection> {
         let purpose = if self.replica.load(Relaxed) { Purpose::Replica } else { Purpose::Primary };
         self.context.dialer.dial(&self.address, purpose).await
+    }
+
+    fn announce(&self, event: ConnectionEvent) {
+        self.context.telemetry().announce(event);
     }
 
     /// Remembers a pooled link, so that it can be closed while it is out of the pool.

@@ -193,12 +193,19 @@ impl Spec {
     }
 
     /// The start of the command: its name and any subcommand.
-    #[inline]
     pub(crate) fn command(&self) -> Command {
-        let mut command = Command::new(self.name);
-        if let Some(subcommand) = self.subcommand {
-            command.arg(subcommand);
-        }
+        let mut command = Command::empty();
+        self.begin(&mut command);
         command
+    }
+
+    /// Writes that start in place, which saves moving a command that has just been written.
+    #[inline(always)]
+    pub(crate) fn begin<'c>(&self, command: &'c mut Command) -> &'c mut Command {
+        command.arg(self.name);
+        match self.subcommand {
+            Some(subcommand) => command.arg(subcommand),
+            None => command,
+        }
     }
 }

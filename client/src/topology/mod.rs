@@ -85,9 +85,11 @@ impl Topology {
         }
     }
 
-    /// The layout as a cluster gives it now, for work that no redirect would correct.
+    /// The layout as it is now, for work that no redirect would correct.
     pub(crate) async fn fresh_layout(&self, give_up: Instant) -> Result<Arc<Layout>> {
-        if self.layout(give_up).await?.is_cluster() {
+        if self.layout(give_up).await?.is_cluster()
+            || (self.is_direct() && self.state.is_unsettled())
+        {
             // If no node will say, the work itself fails, with a better error.
             let _ = tokio::time::timeout_at(give_up.into(), self.state.refresh()).await;
         }
@@ -119,6 +121,7 @@ impl Topology {
     /// The node that a redirect names. With `lasting`, the layout is refreshed from it.
     pub(crate) fn redirected(&self, announced: Address, lasting: bool) -> Arc<Node> {
         let address = self.context().config.map_address(announced);
+        tracing::debug!(target: "respire::connection", to = %address, lasting, "redirected");
         if lasting {
             *self.state.hint.lock() = Some(address.clone());
             self.suspect();

@@ -49,7 +49,7 @@ impl Probe {
         let deadline = Deadline::new(Instant::now(), None, self.timeout);
         let cause = match self.link.exchange(&[&command], deadline).await {
             Outcome::One(reply) => return Ok(reply),
-            Outcome::Many(mut replies) => return Ok(replies.swap_remove(0)),
+            Outcome::Many(replies) => return Ok(replies.to_vec().swap_remove(0)),
             Outcome::Failed(failure) => failure.cause,
         };
         Err(self.blame(

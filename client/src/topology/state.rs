@@ -16,7 +16,7 @@ use super::{announcements, cluster, direct, farewell};
 use crate::backoff::{Backoff, LONGEST_PAUSE};
 use crate::context::Context;
 use crate::node::{Health, Node};
-use crate::{Address, Error, Result};
+use crate::{Address, ConnectionEvent, Error, Result};
 
 /// However much trouble is reported, refreshes are this far apart.
 const LEAST_GAP: Duration = Duration::from_millis(25);
@@ -57,6 +57,11 @@ impl State {
             health: Health::default(),
             closed: CancellationToken::new(),
         }
+    }
+
+    /// Whether a refresh is under way, or a redirect is waiting for one.
+    pub(super) fn is_unsettled(&self) -> bool {
+        self.hint.lock().is_some() || self.last.try_lock().is_err()
     }
 
     pub(super) fn known(&self, address: &Address) -> Option<Arc<Node>> {
@@ -139,22 +144,30 @@ impl State {
             return Err(Error::closed());
         }
         let gone: Vec<_> = nodes.extract_if(|address, _| !listed.contains(address)).collect();
-        let changed = self.layout.swap(Some(layout.clone())).is_some();
+        let old = self.layout.swap(Some(layout.clone()));
         drop(nodes);
 
-        if changed {
-            let nodes = listed.len();
-            tracing::info!(
-                shards = layout.shards.len(),
-                nodes,
-                "the layout of the servers changed"
-            );
-        }
+        old.inspect(|old| self.announce(old, &layout));
         gone.into_iter().for_each(|(_, node)| farewell::dismiss(node, &self.context, false));
         deposed.into_iter().for_each(|node| farewell::dismiss(node, &self.context, true));
         self.health.clear();
         self.changes.send_replace(());
         Ok(())
+    }
+
+    fn announce(&self, old: &Layout, new: &Layout) {
+        let telemetry = self.context.telemetry();
+        for was in &old.shards {
+            let heir = new.shard(Some(was.first_slot)).primary.address();
+            // Slots that go to another primary are a reshard.
+            if !old.shards.iter().any(|shard| shard.primary.address() == heir)
+                && !new.shards.iter().any(|shard| shard.primary.address() == was.primary.address())
+            {
+                let (from, to) = (was.primary.address().clone(), heir.clone());
+                telemetry.announce(ConnectionEvent::Failover { from, to });
+            }
+        }
+        telemetry.announce(ConnectionEvent::LayoutChanged);
     }
 
     /// Finds the servers, then keeps the layout true.
@@ -164,7 +177,11 @@ impl State {
         while self.layout.load().is_none() {
             let began = Instant::now();
             if let Err(cause) = self.refresh().await {
-                self.health.failed(began, cause);
+                if self.health.failed(began, cause.clone())
+                    && let Some(seed) = cause.address().or(config.seeds.first()).cloned()
+                {
+                    self.context.telemetry().announce(ConnectionEvent::Unreachable(seed, cause));
+                }
                 tokio::time::sleep(backoff.pause()).await;
             }
         }

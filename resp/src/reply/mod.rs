@@ -45,6 +45,16 @@ pub fn decode_with<T>(
     decode(Cursor::new(frame, Some(frame)).reply()?)
 }
 
+/// Like [`decode_with`], for the frame at `range` of a buffer that holds several.
+#[inline]
+pub fn decode_within<T>(
+    buffer: &Bytes,
+    range: std::ops::Range<usize>,
+    decode: impl FnOnce(Reply<'_, '_>) -> Result<T, DecodeError>,
+) -> Result<T, DecodeError> {
+    decode(Cursor::new(buffer.get(range).unwrap_or_default(), Some(buffer)).reply()?)
+}
+
 /// Converts bare bytes, such as a message's payload, as if they were a bulk string.
 #[inline]
 pub fn decode_bulk<T: FromReply>(payload: &[u8]) -> Result<T, DecodeError> {

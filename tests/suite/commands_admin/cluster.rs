@@ -124,7 +124,6 @@ fn describes_a_cluster() {
 }
 
 #[test]
-#[ignore = "a lease does not stay on the node that it was taken from"]
 fn a_lease_of_a_replica_reads_from_it() {
     let cluster = &start(1);
     in_both_protocols(|protocol| async move {
