@@ -29,7 +29,7 @@ mod serialize;
 mod spec;
 mod subscribe;
 mod topology;
-mod tracking;
+pub mod tracking;
 
 pub use address::Address;
 pub use batch::{Batch, Calls, Handle, Pipeline, Replies};

@@ -29,6 +29,7 @@ pub(crate) struct Node {
     lanes: Box<[Lane]>,
     pool: OnceLock<Pool<Supplier>>,
     deposed: AtomicBool,
+    twins: Mutex<Vec<Weak<Node>>>,
 }
 
 /// What a node's tasks need. They do not hold the node itself, whose drop ends them.
@@ -37,6 +38,7 @@ struct Remote {
     address: Address,
     /// The layout lists it as a replica.
     replica: AtomicBool,
+    is_twin: bool,
     health: Health,
     was_primary: AtomicBool,
     /// Pooled links from an earlier generation are not used again.
@@ -52,7 +54,10 @@ impl Remote {
     }
 
     fn announce(&self, event: ConnectionEvent) {
-        self.context.telemetry().announce(event);
+        // A twin's troubles fail no call, and would pass for its node's.
+        if !self.is_twin {
+            self.context.telemetry().announce(event);
+        }
     }
 
     /// Remembers a pooled link, so that it can be closed while it is out of the pool.
@@ -70,18 +75,60 @@ impl Remote {
 
 impl Node {
     pub(crate) fn new(context: &Arc<Context>, address: Address) -> Arc<Self> {
+        Self::unconnected(context, address, false)
+    }
+
+    fn unconnected(context: &Arc<Context>, address: Address, is_twin: bool) -> Arc<Self> {
+        let lanes = if is_twin { 1 } else { context.config.links };
         let remote = Arc::new(Remote {
             context: context.clone(),
             address,
             replica: AtomicBool::new(false),
+            is_twin,
             health: Health::default(),
             was_primary: AtomicBool::new(false),
             generation: AtomicU64::new(0),
             pooled: Mutex::default(),
             removed: CancellationToken::new(),
         });
-        let lanes = (0..context.config.links).map(|_| Lane::default()).collect();
-        Arc::new(Self { remote, lanes, pool: OnceLock::new(), deposed: AtomicBool::new(false) })
+        Arc::new(Self {
+            remote,
+            lanes: (0..lanes).map(|_| Lane::default()).collect(),
+            pool: OnceLock::new(),
+            deposed: AtomicBool::new(false),
+            twins: Mutex::default(),
+        })
+    }
+
+    /// The same primary again, with one link and a circuit breaker of its own.
+    ///
+    /// It dials again when this node does, and is removed with it or when it becomes a replica.
+    pub(crate) fn twin(&self) -> Arc<Self> {
+        let twin = Self::unconnected(&self.remote.context, self.address().clone(), true);
+        let mut twins = self.twins.lock();
+        twins.retain(|twin| twin.strong_count() > 0);
+        twins.push(Arc::downgrade(&twin));
+        if self.is_removed() || self.remote.replica.load(Relaxed) {
+            twin.remove();
+        }
+        twin
+    }
+
+    fn twins(&self) -> Vec<Arc<Self>> {
+        self.twins.lock().iter().filter_map(Weak::upgrade).collect()
+    }
+
+    fn remove_twins(&self) -> Vec<Arc<Link>> {
+        self.twins().iter().flat_map(|twin| twin.remove().0).collect()
+    }
+
+    pub(crate) fn is_removed(&self) -> bool {
+        self.remote.removed.is_cancelled()
+    }
+
+    /// Why the last attempt to connect failed, if it did.
+    pub(crate) fn outage(&self) -> Option<Error> {
+        self.remote.health.outage().map(|(_, cause)| cause)
     }
 
     pub(crate) fn address(&self) -> &Address {
@@ -96,6 +143,7 @@ impl Node {
     /// A replica's links begin differently, so a change of role replaces them.
     pub(crate) fn set_replica(&self, replica: bool) {
         if self.remote.replica.swap(replica, Relaxed) != replica {
+            self.remove_twins().iter().for_each(|link| link.drain(removed()));
             self.redial();
         }
     }
@@ -123,7 +171,7 @@ impl Node {
     /// This thread's link if it is open. If not, one is dialled in the background.
     pub(crate) fn connected(&self) -> Option<Arc<Link>> {
         let link = self.lane().open_link();
-        if link.is_none() && !self.remote.removed.is_cancelled() {
+        if link.is_none() && !self.is_removed() {
             let _ = self.lane().keep(&self.remote);
         }
         link
@@ -158,7 +206,7 @@ impl Node {
             return Ok(link);
         }
         let ready = || {
-            if self.remote.removed.is_cancelled() {
+            if self.is_removed() {
                 return Err(removed());
             }
             lane.keep(&self.remote).map(|()| lane.open_link())
@@ -211,13 +259,14 @@ impl Node {
         for link in self.lanes.iter().filter_map(|lane| lane.link.load_full()) {
             link.retired.cancel();
         }
+        self.twins().iter().for_each(|twin| twin.redial());
     }
 
     /// Takes the node out of use for good, and hands over its shared and its pooled links to be
     /// drained or aborted.
     pub(crate) fn remove(&self) -> (Vec<Arc<Link>>, Vec<Arc<Link>>) {
         self.remote.removed.cancel();
-        let shared = self.lanes.iter().filter_map(Lane::stop).collect();
+        let shared = self.lanes.iter().filter_map(Lane::stop).chain(self.remove_twins()).collect();
         self.remote.health.clear();
         if let Some(pool) = self.pool.get() {
             pool.close();

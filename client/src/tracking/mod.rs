@@ -1,13 +1,17 @@
-//! Client-side caching.
+//! The hook for keeping replies in memory: reads that the server tracks, and word of when they
+//! go out of date.
+//!
+//! Most programs want `NearCache` from `respire-cache`, which is built on this.
 
-use crate::request::Request;
+mod audience;
+mod cacheable;
+mod lifetime;
+mod line;
+mod prefixes;
+mod read;
+mod tracker;
 
-/// Those who cache what this client reads.
-#[derive(Default)]
-pub(crate) struct Trackers {}
-
-impl Trackers {
-    /// Hears of a request that is not read-only, once it has been answered or has failed.
-    #[inline]
-    pub(crate) fn wrote(&self, _request: &Request) {}
-}
+pub use self::audience::Invalidation;
+pub(crate) use self::audience::Trackers;
+pub use self::read::{TrackedRead, TrackedReply};
+pub use self::tracker::Tracker;
