@@ -16,6 +16,7 @@ mod coverage;
 mod failures;
 mod fixtures;
 mod leases;
+mod near_cache;
 mod replies;
 mod subscriptions;
 mod topologies;
