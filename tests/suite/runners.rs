@@ -46,6 +46,10 @@ fn standalone(body: Body<'_>) {
 fn every_topology(body: Body<'_>) {
     let chosen = std::env::var("RESPIRE_TOPOLOGIES").ok();
     let wanted = |name| chosen.as_ref().is_none_or(|chosen| chosen.contains(name));
+    assert!(
+        ["standalone", "cluster", "sentinel"].into_iter().any(wanted),
+        "no such topology: {chosen:?}"
+    );
     if wanted("standalone") {
         standalone(body);
     }

@@ -53,7 +53,7 @@ impl Driver {
             heartbeat: config.heartbeat,
             ledger: Ledger::new(now, config.timeout),
             inbox: Inbox::new(config.limits, block),
-            pace: Pace::new(),
+            pace: Pace::default(),
             unflushed: false,
             stalled: false,
             last_turn: now,
@@ -91,14 +91,14 @@ impl Driver {
         let crowded = queue.has_parked();
         drop(queue);
 
-        let holds = self.pace.note(hold);
+        self.pace.note(hold);
         if !hold {
             let backlog = self.ledger.backlog();
             self.write(cx, now)?;
             if crowded && self.ledger.backlog() < backlog {
                 cx.waker().wake_by_ref();
             }
-        } else if was_quiet || holds > 1 {
+        } else if was_quiet {
             // Yielding lets the runtime look at the socket first: a request that is known not to
             // have been sent can always be sent again.
             let _ = pin!(tokio::task::yield_now()).poll(cx);

@@ -56,6 +56,9 @@ async fn host_names_and_missing_endpoints_lead_to_the_nodes() {
     let cluster = primaries()
         .nodes(Server::builder().config("cluster-announce-hostname", "node.example"))
         .start();
+    let named =
+        |node: &Server| node.call(["CLUSTER", "NODES"]).text().matches("node.example").count() == 3;
+    respire_tests::wait_until("the names have spread", || cluster.nodes().iter().all(named));
     for (kind, host) in [("hostname", "node.example"), ("unknown-endpoint", "seed.example")] {
         for node in cluster.nodes() {
             node.call(["CONFIG", "SET", "cluster-preferred-endpoint-type", kind]);
