@@ -1,1 +1,12 @@
-//! Locks, rate limits, sessions, rankings and stream workers on Redis and Valkey.
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
+
+#[cfg(feature = "tower")]
+mod layer;
+mod limiter;
+mod lock;
+
+#[cfg(feature = "tower")]
+pub use layer::{RateLimit, RateLimitLayer, RateLimitLayerBuilder, Rule, WhenDown};
+pub use limiter::{Decision, Quota, RateLimiter};
+pub use lock::{Lock, LockGuard, LockOutcome};

@@ -1,0 +1,16 @@
+//! Rate limits for HTTP services, as a tower layer.
+
+mod builder;
+mod peer;
+mod response;
+mod routes;
+mod rule;
+mod service;
+
+pub use self::builder::RateLimitLayerBuilder;
+pub use self::rule::{Rule, WhenDown};
+pub use self::service::{RateLimit, RateLimitLayer};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rate-limits.md")]
+struct Manual;

@@ -1,0 +1,123 @@
+//! What one contender sends to the server.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use respire::{Error, ErrorKind, Key, Result, Script};
+
+use super::Lock;
+
+/// Gives the fencing number if the lock is the token's, or was until this step released it.
+static SCRIPT: Script<Option<u64>> = Script::new(include_str!("lock.lua"));
+
+const LONGEST_REPLICATION: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Step {
+    Try,
+    /// Like `Try`, and takes or keeps a place among the waiters.
+    Queue,
+    Renew,
+    Release,
+}
+
+/// A lock, and the token under which one contender asks for it.
+pub(super) struct Contender {
+    pub(super) lock: Lock,
+    pub(super) token: String,
+    keys: [Key; 5],
+    /// A request for the lock went unanswered, so it may yet arrive after the release.
+    unanswered: AtomicBool,
+}
+
+impl Contender {
+    pub(super) fn new(lock: &Lock) -> Result<Self> {
+        let mut random = [0; 16];
+        getrandom::fill(&mut random).map_err(|cause| {
+            Error::new(ErrorKind::Unavailable, format!("no random bytes for a token: {cause}"))
+        })?;
+        let token = format!("{:032x}", u128::from_le_bytes(random));
+        let key = lock.key();
+        let keys = [
+            key.clone(),
+            key.part("fence"),
+            key.part("queue"),
+            key.part("places"),
+            key.part("ended").part(&token),
+        ];
+        Ok(Self { lock: lock.clone(), token, keys, unanswered: AtomicBool::new(false) })
+    }
+
+    pub(super) fn key(&self) -> &Key {
+        &self.keys[0]
+    }
+
+    /// Where the server announces that it is this contender's turn.
+    pub(super) fn channel(&self) -> Key {
+        self.key().part("turn").part(&self.token)
+    }
+
+    pub(super) fn is_unanswered(&self) -> bool {
+        self.unanswered.load(Relaxed)
+    }
+
+    /// Asks for the lock, and gives its fencing number if it was granted.
+    pub(super) async fn ask(&self, step: Step) -> Result<Option<u64>> {
+        // Set first, so that it stays set if this is cancelled.
+        let earlier = self.unanswered.swap(true, Relaxed);
+        let (result, resent) = self.send(step, self.lock.ttl).await;
+        let open = resent || result.as_ref().is_err_and(Error::may_have_run);
+        self.unanswered.store(earlier || open, Relaxed);
+        result
+    }
+
+    /// Makes the lease last at least `lease` from now. False if the lock is no longer ours.
+    pub(super) async fn renew(&self, lease: Duration) -> Result<bool> {
+        Ok(self.send(Step::Renew, lease).await.0?.is_some())
+    }
+
+    /// Gives up the lock or the place in the queue. False if the lock is known not to have been ours.
+    pub(super) async fn release(&self) -> Result<bool> {
+        let (result, resent) = self.send(Step::Release, Duration::ZERO).await;
+        Ok(result?.is_some() || resent)
+    }
+
+    /// Also says whether a first copy of the request lost its reply, which the client's own
+    /// retries would hide.
+    async fn send(&self, step: Step, lease: Duration) -> (Result<Option<u64>>, bool) {
+        match self.exchange(step, lease, false).await {
+            Err(error) if error.kind() == ErrorKind::Connection && error.may_have_run() => {
+                (self.exchange(step, lease, true).await, true)
+            }
+            result => (result, false),
+        }
+    }
+
+    async fn exchange(&self, step: Step, lease: Duration, resend: bool) -> Result<Option<u64>> {
+        let Lock { redis, replicas, ttl, .. } = &self.lock;
+        let word = match step {
+            Step::Try => "try",
+            Step::Queue => "queue",
+            Step::Renew => "renew",
+            Step::Release if self.is_unanswered() => "revoke",
+            Step::Release => "release",
+        };
+        let millis = lease.as_micros().div_ceil(1000) as u64;
+        // While a slot is moving, only a script with a single key is sure to be served.
+        let keys = if step == Step::Renew { &self.keys[..1] } else { &self.keys[..] };
+        let call = redis.eval(&SCRIPT, keys, (word, &self.token, millis));
+        if *replicas == 0 || step == Step::Release {
+            return if resend { call.idempotent().await } else { call.await };
+        }
+        let patience = (*ttl / 3).min(LONGEST_REPLICATION);
+        let batch = redis.pipeline((call, redis.wait(*replicas, patience)));
+        let (fence, copies) = if resend { batch.idempotent().await } else { batch.await }?;
+        if fence.is_some() && copies.replicas < *replicas {
+            let (key, copies) = (self.key(), copies.replicas);
+            let message =
+                format!("{copies} of {replicas} replicas acknowledged {key} within {patience:?}");
+            return Err(Error::new(ErrorKind::Unavailable, message));
+        }
+        Ok(fence)
+    }
+}
