@@ -17,6 +17,7 @@ mod failures;
 mod fixtures;
 mod leases;
 mod near_cache;
+mod recipes_locks;
 mod replies;
 mod subscriptions;
 mod topologies;
