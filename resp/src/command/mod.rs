@@ -160,6 +160,14 @@ impl Command {
         "*\r\n".len() + digits + encoded.len() + by_reference
     }
 
+    /// The name and arguments as they are encoded, without the header that counts them. Equal bytes
+    /// mean equal commands. `None` if an argument failed or is held by reference.
+    #[inline]
+    pub fn encoded_words(&self) -> Option<&[u8]> {
+        let (encoded, shared) = self.body.parts();
+        (shared.is_empty() && self.failure().is_none()).then_some(encoded)
+    }
+
     /// Appends the whole command to `out`.
     #[inline]
     pub fn encode(&self, out: &mut impl BufMut) {
