@@ -10,19 +10,42 @@
 //! Each run starts with no keys, scripts or functions. `RESPIRE_TOPOLOGIES`, such as
 //! `standalone,cluster`, narrows the topologies.
 
-use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
+use parking_lot::Mutex;
 use respire::Client;
 use respire_tests::{Cluster, SentinelSet, Server};
+use tokio::sync::Semaphore;
 
 /// No node is to be taken for dead because the machine is busy.
 const PATIENT: Duration = Duration::from_secs(120);
 
 /// These are slow to form, so a few are kept, and lent to one test at a time.
-static CLUSTERS: [Mutex<Option<Cluster>>; 3] = [const { Mutex::new(None) }; 3];
-static SENTINEL_SETS: [Mutex<Option<SentinelSet>>; 3] = [const { Mutex::new(None) }; 3];
+static CLUSTERS: Lender<Cluster> = Lender::new();
+static SENTINEL_SETS: Lender<SentinelSet> = Lender::new();
+
+struct Lender<T> {
+    idle: Mutex<Vec<T>>,
+    /// Fair, so that no test is passed over.
+    turns: Semaphore,
+}
+
+impl<T> Lender<T> {
+    const fn new() -> Self {
+        Self { idle: Mutex::new(Vec::new()), turns: Semaphore::const_new(4) }
+    }
+
+    /// A deployment on which `test` fails is in an unknown state, so it is not lent again.
+    fn lend(&self, start: impl FnOnce() -> T, test: impl FnOnce(&T)) {
+        let runtime = tokio::runtime::Builder::new_current_thread().build().expect("a runtime");
+        let _turn = runtime.block_on(self.turns.acquire());
+        let kept = self.idle.lock().pop();
+        let deployment = kept.unwrap_or_else(start);
+        test(&deployment);
+        self.idle.lock().push(deployment);
+    }
+}
 
 type Body<'a> = &'a dyn Fn(Client) -> LocalBoxFuture<'a, ()>;
 
@@ -54,34 +77,27 @@ fn every_topology(body: Body<'_>) {
         standalone(body);
     }
     if wanted("cluster") {
-        let mut lent = borrow(&CLUSTERS);
-        let cluster = lent.get_or_insert_with(|| Cluster::builder().node_timeout(PATIENT).start());
-        for protocol in [3, 2] {
-            cluster.nodes()[..3].iter().for_each(flush);
-            run(&cluster.url(), "cluster", protocol, body);
-        }
+        CLUSTERS.lend(
+            || Cluster::builder().node_timeout(PATIENT).start(),
+            |cluster| {
+                for protocol in [3, 2] {
+                    cluster.nodes()[..3].iter().for_each(flush);
+                    run(&cluster.url(), "cluster", protocol, body);
+                }
+            },
+        );
     }
     if wanted("sentinel") {
-        let mut lent = borrow(&SENTINEL_SETS);
-        let set = lent.get_or_insert_with(|| SentinelSet::builder().down_after(PATIENT).start());
-        for protocol in [3, 2] {
-            flush(&set.nodes()[0]);
-            run(&set.url(), "sentinel", protocol, body);
-        }
+        SENTINEL_SETS.lend(
+            || SentinelSet::builder().down_after(PATIENT).start(),
+            |set| {
+                for protocol in [3, 2] {
+                    flush(&set.nodes()[0]);
+                    run(&set.url(), "sentinel", protocol, body);
+                }
+            },
+        );
     }
-}
-
-/// A deployment on which a test failed is in an unknown state, so it is replaced.
-fn borrow<T>(kept: &[Mutex<Option<T>>]) -> MutexGuard<'_, Option<T>> {
-    kept.iter().find_map(|slot| slot.try_lock().ok()).unwrap_or_else(|| {
-        let slot = &kept[fastrand::usize(..kept.len())];
-        slot.lock().unwrap_or_else(|poisoned| {
-            slot.clear_poison();
-            let mut lent = poisoned.into_inner();
-            *lent = None;
-            lent
-        })
-    })
 }
 
 fn flush(primary: &Server) {

@@ -22,6 +22,8 @@ pub(crate) struct Observation {
     pub(super) start: Instant,
     /// Waiting is what a blocking command is for, so it is never slow.
     pub(super) blocks: bool,
+    /// A script can raise any text, so even the code of its error may be a value.
+    scripted: bool,
 }
 
 impl Observation {
@@ -67,7 +69,8 @@ impl Observation {
             "error.type" = Empty,
         );
         let blocks = requests.clone().any(|request| request.block_time().is_some());
-        Box::new(Self { span, operation, keys, start, blocks })
+        let scripted = requests.clone().any(|request| request.spec().script);
+        Box::new(Self { span, operation, keys, start, blocks, scripted })
     }
 
     /// `written` is when the last attempt began to go onto the wire.
@@ -81,7 +84,7 @@ impl Observation {
     ) {
         let now = Instant::now();
         let server = error.and_then(Error::address).or(server);
-        record_outcome(&self.span, server, error);
+        record_outcome(&self.span, server, error, !self.scripted);
         if let Some(threshold) = client.config().slow_threshold {
             client.telemetry().slow.consider(&self, threshold, server, written, now);
         }
@@ -109,11 +112,11 @@ pub(crate) async fn connect_span<T>(
         "error.type" = Empty,
     );
     let result = tracing::Instrument::instrument(dial, span.clone()).await;
-    record_outcome(&span, Some(address), result.as_ref().err());
+    record_outcome(&span, Some(address), result.as_ref().err(), true);
     result
 }
 
-fn record_outcome(span: &Span, server: Option<&Address>, error: Option<&Error>) {
+fn record_outcome(span: &Span, server: Option<&Address>, error: Option<&Error>, show_code: bool) {
     if span.is_disabled() {
         return;
     }
@@ -127,6 +130,6 @@ fn record_outcome(span: &Span, server: Option<&Address>, error: Option<&Error>) 
     if let Some(error) = error {
         span.record("otel.status_code", "error");
         span.record("error.type", format!("{:?}", error.kind()));
-        span.record("db.response.status_code", error.code());
+        span.record("db.response.status_code", error.code().filter(|_| show_code));
     }
 }

@@ -48,7 +48,7 @@ impl Positions {
 }
 
 impl Keys {
-    pub(crate) fn of<'a>(self, command: &'a Command) -> impl Iterator<Item = &'a [u8]> {
+    pub(crate) fn of(self, command: &Command) -> impl Iterator<Item = &[u8]> {
         let positions = self.positions(command);
         let end = positions.range.end.max(positions.leading.map_or(0, |index| index + 1));
         let arguments = command.iter().take(end).enumerate();
