@@ -163,7 +163,7 @@ fn query(query: &str, options: &mut Options) -> Result<()> {
             ));
         }
         options.add(name, &decode(value, "an option")?)?;
-        follows_secret = is_secret;
+        follows_secret |= is_secret;
     }
     Ok(())
 }

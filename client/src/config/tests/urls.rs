@@ -175,3 +175,11 @@ fn size_limits() {
     assert_eq!(config(&hosts(1024)).seeds.len(), 1024);
     assert_refused(Builder::new(hosts(1025)), "at most 1024");
 }
+
+#[test]
+fn no_unknown_name_after_a_password_is_shown() {
+    for between in ["", "&db=1"] {
+        let url = format!("redis://h?password=a{between}&{MARKER}=b");
+        assert_refused(Builder::new(url), "write a password's `&` as %26");
+    }
+}
