@@ -52,9 +52,12 @@ impl Refusal {
                 let (named, endpoint) = detail.split_once(' ')?;
                 let named = named.parse().ok()?;
                 let address = target(endpoint, from).filter(|_| !script || slot == Some(named))?;
-                Some(if code == "ASK" { Self::Ask(address) } else { Self::Moved(address) })
+                Some(Self::toward(address, if code == "ASK" { Self::Ask } else { Self::Moved }))
             }
-            "REDIRECT" => target(detail, from).filter(|_| !script || redirect).map(Self::Redirect),
+            "REDIRECT" => {
+                let address = target(detail, from).filter(|_| !script || redirect)?;
+                Some(Self::toward(address, Self::Redirect))
+            }
             "NOSCRIPT" => detail.starts_with("No matching script.").then_some(Self::NoScript),
             _ if Self::is_demotion(text) => (!script).then_some(Self::Demoted),
             _ => {
@@ -63,6 +66,11 @@ impl Refusal {
                 (own || !script).then_some(Self::Wait)
             }
         }
+    }
+
+    /// A server that has lost the owner's address says `:0`, until another node takes over.
+    fn toward(address: Address, redirect: fn(Address) -> Self) -> Self {
+        if address.leads_somewhere() { redirect(address) } else { Self::Wait }
     }
 
     /// Whether the error shows that the server has become a replica, whatever ran before it.
@@ -98,6 +106,14 @@ mod tests {
         assert_eq!(parse("MOVED 1 ::1:7001", false), moved("::1"));
         for broken in ["MOVED", "MOVED 1", "MOVED x a:1", "ASK 1 a:", "ASK 1 a:70000"] {
             assert_eq!(parse(broken, false), None);
+        }
+    }
+
+    #[test]
+    fn a_redirect_to_nowhere_is_waited_out() {
+        for nowhere in ["MOVED 1 :0", "ASK 1 a:0", "MOVED 1 []:7001", "REDIRECT [?]:7001"] {
+            assert_eq!(parse(nowhere, false), Some(Refusal::Wait));
+            assert_eq!(parse(nowhere, true), None);
         }
     }
 

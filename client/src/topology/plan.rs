@@ -29,7 +29,7 @@ pub(super) struct SlotRange {
 
 impl Plan {
     pub(super) fn single(primary: Address, replicas: impl IntoIterator<Item = Address>) -> Self {
-        let replicas = sorted(replicas.into_iter().filter(|replica| *replica != primary));
+        let replicas = replicas_of(&primary, replicas.into_iter());
         Self { shards: vec![PlannedShard { primary, replicas, first_slot: 0 }], slots: None }
     }
 
@@ -40,7 +40,7 @@ impl Plan {
         let mut places = std::collections::HashMap::new();
         let mut place = |primary: &Address, replicas: &mut dyn Iterator<Item = Address>| {
             *places.entry(primary.clone()).or_insert_with(|| {
-                found.push((primary.clone(), sorted(replicas)));
+                found.push((primary.clone(), replicas_of(primary, replicas)));
                 found.len() - 1
             })
         };
@@ -78,8 +78,8 @@ impl Plan {
     }
 }
 
-fn sorted(addresses: impl Iterator<Item = Address>) -> Vec<Address> {
-    let mut addresses: Vec<_> = addresses.collect();
+fn replicas_of(primary: &Address, listed: impl Iterator<Item = Address>) -> Vec<Address> {
+    let mut addresses: Vec<_> = listed.filter(|address| address != primary).collect();
     addresses.sort();
     addresses.dedup();
     addresses
@@ -129,7 +129,14 @@ fn node_address(node: Reply<'_, '_>, from: &Address) -> Result<Option<Address>, 
             Ok(())
         })?;
     }
-    Ok(host.filter(|_| port != 0).map(|host| Address::tcp(host, port)))
+    Ok(host.map(|host| Address::tcp(host, port)).filter(Address::leads_somewhere))
+}
+
+impl Address {
+    /// False for what a server announces when it does not know where a node is.
+    pub(crate) fn leads_somewhere(&self) -> bool {
+        !matches!(self.host(), Some("" | "?")) && self.port() != Some(0)
+    }
 }
 
 #[cfg(test)]

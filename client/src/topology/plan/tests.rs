@@ -39,6 +39,20 @@ fn endpoints_lead_to_the_right_host() {
 }
 
 #[test]
+fn a_node_with_no_real_address_is_left_out() {
+    assert_eq!(announced("*4\r\n+?\r\n:7001\r\n+id\r\n%1\r\n+ip\r\n+?\r\n"), None);
+    assert_eq!(announced("*2\r\n+[]\r\n:7001\r\n"), None);
+    assert_eq!(announced("*2\r\n+a\r\n:0\r\n"), None);
+}
+
+#[test]
+fn a_primary_is_not_its_own_replica() {
+    let nodes = [1, 1, 2].map(|port| Some(node(port))).into();
+    let plan = Plan::cluster(&[SlotRange { first: 0, last: 9, nodes }], None).unwrap();
+    assert_eq!(plan.shards[0].replicas, [node(2)]);
+}
+
+#[test]
 fn a_hole_keeps_its_last_owner() {
     let last = Plan::cluster(&[range(0, 99, 1), range(100, 16383, 2)], None).unwrap();
     let next = Plan::cluster(&[range(0, 49, 3)], Some(&last)).unwrap();
