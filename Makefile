@@ -2,8 +2,10 @@
 
 # Many tests wait on clocks, so it pays to run more of them at once than there are cores.
 THREADS ?= 8
+# For each fuzz target.
+FUZZ_SECONDS ?= 600
 
-.PHONY: demo test bench server
+.PHONY: demo test bench fuzz server
 
 demo:
 	@scripts/demo
@@ -14,6 +16,9 @@ test: server
 
 bench: server
 	@scripts/with-more-files cargo run --release -p respire-benches -- $(ROWS)
+
+fuzz:
+	@fuzz/run $(FUZZ_SECONDS) $(TARGETS)
 
 server:
 	@server=$$(scripts/server) && echo "Using $$server"

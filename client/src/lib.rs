@@ -16,6 +16,8 @@ mod context;
 mod deadline;
 mod dispatch;
 mod error;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod key;
 mod lease;
 mod link;

@@ -3,6 +3,8 @@
 mod dialect;
 mod dialer;
 mod exchange;
+#[cfg(fuzzing)]
+pub(crate) mod fuzzing;
 mod handshake;
 mod refusal;
 mod server_info;

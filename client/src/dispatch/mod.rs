@@ -5,6 +5,8 @@
 mod admit;
 mod attempts;
 mod carrier;
+#[cfg(fuzzing)]
+pub(crate) mod fuzzing;
 mod learn;
 mod merge;
 mod pipeline;

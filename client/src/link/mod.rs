@@ -6,6 +6,9 @@ mod driver;
 mod frames;
 mod inbox;
 mod ledger;
+#[cfg(any(test, fuzzing))]
+#[cfg_attr(not(fuzzing), allow(unreachable_pub))]
+pub(crate) mod model;
 mod outbox;
 mod pace;
 mod queue;

@@ -6,6 +6,8 @@ mod announcements;
 mod cluster;
 mod direct;
 mod farewell;
+#[cfg(fuzzing)]
+pub(crate) mod fuzzing;
 mod layout;
 mod plan;
 mod probe;

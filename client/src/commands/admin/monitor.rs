@@ -173,3 +173,11 @@ fn unquote(bytes: &mut impl Iterator<Item = u8>) -> Option<Bytes> {
         });
     }
 }
+
+#[cfg(fuzzing)]
+impl MonitoredCommand {
+    /// Reads a line of MONITOR, for the fuzzer.
+    pub fn parse(line: &[u8]) -> Option<Self> {
+        parse(line)
+    }
+}
