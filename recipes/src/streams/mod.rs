@@ -1,0 +1,13 @@
+//! Reading streams: as one of a group of workers, or alone.
+
+mod entry;
+mod outage;
+mod tail;
+mod worker;
+
+pub use self::tail::{Tail, TailBuilder, TailEvent};
+pub use self::worker::{Delivery, Job, Worker, WorkerBuilder};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/streams.md")]
+struct Manual;

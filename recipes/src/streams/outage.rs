@@ -1,0 +1,67 @@
+//! Telling failures that pass by themselves from those that need a person, and waiting them out.
+
+use std::time::Duration;
+
+use respire::{Error, ErrorKind, Result};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(10);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+
+/// The server's error code, also where Redis 6.2 has wrapped it in a script's error.
+pub(super) fn code(error: &Error) -> Option<&str> {
+    let Some(wrapped) = error.message().strip_prefix("ERR Error running script") else {
+        return error.code();
+    };
+    let is_code = |word: &&str| word.len() > 2 && word.bytes().all(|b| b.is_ascii_uppercase());
+    wrapped.split([' ', '-']).find(is_code)
+}
+
+pub(super) fn passes(error: &Error) -> bool {
+    use ErrorKind::{Connection, PoolExhausted, Timeout, Unavailable};
+    const CODES: [&str; 12] = [
+        "ASK",
+        "BUSY",
+        "CLUSTERDOWN",
+        "LOADING",
+        "MASTERDOWN",
+        "MISCONF",
+        "MOVED",
+        "NOREPLICAS",
+        "OOM",
+        "READONLY",
+        "TRYAGAIN",
+        "UNBLOCKED",
+    ];
+    matches!(error.kind(), Connection | PoolExhausted | Timeout | Unavailable)
+        || code(error).is_some_and(|code| CODES.contains(&code))
+}
+
+/// A run of failures. A success replaces it with the default.
+#[derive(Debug, Default)]
+pub(super) struct Outage {
+    pause: Duration,
+}
+
+impl Outage {
+    /// How long to wait before the next attempt. Only the first failure is logged.
+    pub(super) fn pause_after(&mut self, error: &Error) -> Duration {
+        if self.pause.is_zero() {
+            tracing::warn!(%error, "a call on a stream failed, and will be made again");
+        }
+        self.pause = (self.pause * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
+        self.pause.mul_f64(0.5 + fastrand::f64() / 2.0)
+    }
+
+    /// Pauses if the error will pass, and gives it back if not.
+    pub(super) async fn ride_out(&mut self, error: Error) -> Result<()> {
+        if !passes(&error) {
+            return Err(error);
+        }
+        tokio::time::sleep(self.pause_after(&error)).await;
+        Ok(())
+    }
+}
+
+pub(super) fn is_missing_stream(error: &Error) -> bool {
+    error.message().starts_with("ERR no such key")
+}

@@ -1,0 +1,67 @@
+//! Driving a worker with a handler.
+
+use std::fmt::Display;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::pin;
+
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
+use respire::{Error, ErrorKind, Result};
+
+use super::{Delivery, Job, Worker};
+
+impl<T: Send + 'static> Worker<T> {
+    /// Calls `handler` for each entry, up to `concurrency` at once on this task, until `shutdown`
+    /// ends. Then it lets the running handlers finish, and [stops](Self::stop).
+    ///
+    /// `Ok` acknowledges the entry. An error or a panic is logged, and the entry comes again.
+    /// The run itself fails only as [`next`](Self::next) and `stop` do. Cancelling it cancels the
+    /// handlers, and their entries come again.
+    pub async fn run<F, E>(
+        mut self,
+        concurrency: usize,
+        shutdown: impl Future,
+        mut handler: impl FnMut(Job<T>) -> F,
+    ) -> Result<()>
+    where
+        F: Future<Output = Result<(), E>>,
+        E: Display,
+    {
+        if concurrency == 0 {
+            return Err(Error::new(ErrorKind::Config, "`concurrency` must be 1 or more"));
+        }
+        let mut shutdown = pin!(shutdown.map(drop));
+        let mut running = FuturesUnordered::new();
+        let outcome = loop {
+            let delivery = tokio::select! {
+                biased;
+                () = &mut shutdown => break Ok(()),
+                Some(()) = running.next() => continue,
+                delivery = self.next(), if running.len() < concurrency => delivery,
+            };
+            let Delivery { job, hold } = match delivery {
+                Ok(delivery) => delivery,
+                Err(error) => break Err(error),
+            };
+            let id = job.id;
+            let work = catch_unwind(AssertUnwindSafe(|| handler(job)));
+            running.push(async move {
+                let outcome = match work {
+                    Ok(work) => AssertUnwindSafe(work).catch_unwind().await,
+                    Err(panic) => Err(panic),
+                };
+                match outcome {
+                    Ok(Ok(())) => hold.ack(),
+                    Ok(Err(error)) => tracing::warn!(%id, %error, "a stream's handler failed"),
+                    Err(_) => tracing::error!(%id, "a stream's handler panicked"),
+                }
+            });
+        };
+        // Other workers get the buffered entries now, and not after the slowest handler.
+        self.reading = None;
+        let reader = &self.reader;
+        let leave = || async { reader.lock().await.leave().await };
+        let _ = tokio::join!(leave(), running.count());
+        outcome.and(leave().await)
+    }
+}

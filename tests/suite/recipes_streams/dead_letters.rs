@@ -1,0 +1,120 @@
+//! Entries that cannot be handled.
+
+use respire_tests::{Cluster, Server};
+
+use super::*;
+use crate::runners::{on_every_topology, on_standalone};
+
+#[test]
+fn an_entry_moves_after_its_last_delivery() {
+    on_every_topology(|redis| async move {
+        let id = add(&redis, 7..8).await[0];
+        let worker = builder(&redis).max_deliveries(3).retry_after(Duration::ZERO);
+        let mut worker = worker.start().await.unwrap();
+        for deliveries in 1..=3 {
+            assert_eq!(next(&mut worker).await.deliveries, deliveries);
+        }
+        drain(&redis, &mut worker).await;
+        let [dead] = &redis.xrange(DEAD, ..).await.unwrap()[..] else { panic!("not one letter") };
+        let id = id.to_string();
+        let expected = [
+            ("n", "7"),
+            ("respire:stream", STREAM),
+            ("respire:group", GROUP),
+            ("respire:id", &id),
+            ("respire:deliveries", "3"),
+            ("respire:reason", "too many deliveries"),
+        ];
+        assert_eq!(dead.fields.iter().collect::<Vec<_>>(), expected);
+    });
+}
+
+#[test]
+fn an_entry_that_does_not_decode_spoils_no_other() {
+    #[derive(serde::Deserialize)]
+    struct Numbered {
+        n: u8,
+    }
+    on_every_topology(|redis| async move {
+        add(&redis, 254..257).await;
+        add(&redis, 0..1).await;
+        let mut worker = builder(&redis).fields::<Numbered>().start().await.unwrap();
+        for n in [254, 255, 0] {
+            let job = next(&mut worker).await;
+            assert_eq!(job.fields.n, n);
+            job.ack();
+        }
+        worker.stop().await.unwrap();
+        let dead = redis.xrange(DEAD, ..).await.unwrap();
+        assert_eq!((dead.len(), dead[0].get("n"), pending(&redis).await), (1, Some("256"), 0));
+        assert!(dead[0].get("respire:reason").unwrap().contains("\"n\""), "{dead:?}");
+    });
+}
+
+#[test]
+fn an_entry_that_crashes_workers_takes_no_other_along() {
+    let server = Server::start();
+    let mut handled = std::collections::BTreeSet::new();
+    let ids: Vec<_> = (1..=20).map(|n| StreamId::new(n, 0)).collect();
+    for id in &ids {
+        server.call(["XADD", STREAM, &id.to_string(), "n", "0"]);
+    }
+    let mut crashes = 0;
+    while handled.len() < 19 {
+        // The end of a runtime is a crash: the worker gets to say nothing more.
+        let life = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        life.block_on(async {
+            let redis = Client::connect(server.url()).await.unwrap();
+            let worker = builder(&redis).consumer("ada").max_deliveries(3);
+            let mut worker = worker.start().await.unwrap();
+            while handled.len() < 19 {
+                let job = next(&mut worker).await;
+                if job.id == ids[8] {
+                    crashes += 1;
+                    return;
+                }
+                handled.insert(job.id);
+                job.ack();
+                worker.flush().await.unwrap();
+            }
+        });
+    }
+    assert_eq!((crashes, server.call(["XLEN", DEAD]).integer()), (3, 1));
+}
+
+#[test]
+fn an_entry_of_any_width_can_move() {
+    on_standalone(|redis| async move {
+        let mut worker = builder(&redis).start().await.unwrap();
+        for width in [3500, 3501] {
+            redis.xadd(STREAM, (0..width).map(|n| (n, n))).await.unwrap();
+            next(&mut worker).await.reject("wide").await.unwrap();
+        }
+        let dead = redis.xrange(DEAD, ..).await.unwrap();
+        assert_eq!(dead[0].get("3499"), Some("3499"));
+        let packed: Vec<String> =
+            serde_json::from_str(dead[1].get("respire:fields").unwrap()).unwrap();
+        assert_eq!(packed.len(), 7002);
+    });
+}
+
+#[test]
+fn an_entry_stays_pending_if_it_cannot_move() {
+    on_standalone(|redis| async move {
+        add(&redis, 0..1).await;
+        let mut worker = builder(&redis).start().await.unwrap();
+        redis.set(DEAD, "in the way").await.unwrap();
+        let error = next(&mut worker).await.reject("bad").await.unwrap_err();
+        assert!(error.message().contains("WRONGTYPE"), "{error}");
+        worker.stop().await.unwrap();
+        assert_eq!(pending(&redis).await, 1);
+    });
+}
+
+#[tokio::test]
+async fn on_a_cluster_a_key_in_another_slot_is_refused_at_the_start() {
+    let cluster = Cluster::builder().replicas(0).node_timeout(NEVER).start();
+    let redis = Client::connect(cluster.url()).await.unwrap();
+    let error = builder(&redis).dead_letter_key("elsewhere").start().await.unwrap_err();
+    assert!(error.message().contains("slot"), "{error}");
+}

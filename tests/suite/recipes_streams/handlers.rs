@@ -1,0 +1,68 @@
+//! `Worker::run`.
+
+use std::cell::{Cell, RefCell};
+
+use respire::ErrorKind;
+use tokio::sync::{Barrier, Notify};
+
+use super::*;
+use crate::runners::{on_every_topology, on_standalone};
+
+#[test]
+fn errors_and_panics_bring_an_entry_back() {
+    on_every_topology(|redis| async move {
+        let ids = &add(&redis, 0..3).await;
+        let (done, finished) = (&RefCell::new(Vec::new()), &Notify::new());
+        let worker = builder(&redis).retry_after(Duration::ZERO).start().await.unwrap();
+        let run = worker.run(1, finished.notified(), |job| async move {
+            match job.deliveries {
+                1 if job.id == ids[0] => return Err("not yet"),
+                1 if job.id == ids[1] => panic!("a handler's bug"),
+                deliveries => done.borrow_mut().push((job.id, deliveries)),
+            }
+            if done.borrow().len() == 3 {
+                finished.notify_one();
+            }
+            Ok(())
+        });
+        soon(run).await.unwrap();
+        done.borrow_mut().sort();
+        assert_eq!(*done.borrow(), [(ids[0], 2), (ids[1], 2), (ids[2], 1)]);
+        assert_eq!(pending(&redis).await, 0);
+    });
+}
+
+#[test]
+fn shutdown_lets_the_running_handlers_finish_and_starts_no_more() {
+    on_standalone(|redis| async move {
+        add(&redis, 0..20).await;
+        let (all_running, finished) = (&Barrier::new(5), &Cell::new(0));
+        let worker = builder(&redis).start().await.unwrap();
+        let run = worker.run(4, all_running.wait(), |_| async move {
+            all_running.wait().await;
+            tokio::time::sleep(SHORT).await;
+            finished.set(finished.get() + 1);
+            Ok::<_, String>(())
+        });
+        soon(run).await.unwrap();
+        assert_eq!(finished.get(), 4);
+        let mut successor = builder(&redis).start().await.unwrap();
+        let job = next(&mut successor).await;
+        assert_eq!((job.fields.get("n"), job.deliveries), (Some("4"), 1));
+    });
+}
+
+#[test]
+fn a_run_can_be_spawned_and_ends_with_its_client() {
+    on_standalone(|redis| async move {
+        let run = async |concurrency| {
+            let worker = builder(&redis).start().await.unwrap();
+            let handler = |_| async { Ok::<_, String>(()) };
+            tokio::spawn(worker.run(concurrency, std::future::pending::<()>(), handler))
+        };
+        assert_eq!(run(0).await.await.unwrap().unwrap_err().kind(), ErrorKind::Config);
+        let running = run(1).await;
+        redis.close().await;
+        assert_eq!(soon(running).await.unwrap().unwrap_err().kind(), ErrorKind::Closed);
+    });
+}
