@@ -1,14 +1,22 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
+mod counters;
 #[cfg(feature = "tower")]
 mod layer;
 mod limiter;
 mod lock;
+mod ranking;
+mod revocations;
+mod sessions;
 mod streams;
 
+pub use counters::{CounterBatch, Counters};
 #[cfg(feature = "tower")]
 pub use layer::{RateLimit, RateLimitLayer, RateLimitLayerBuilder, Rule, WhenDown};
 pub use limiter::{Decision, Quota, RateLimiter};
 pub use lock::{Lock, LockGuard, LockOutcome};
+pub use ranking::{Ranked, Ranking, RankingWindow};
+pub use revocations::{Revocations, RevocationsBuilder, TokenStanding};
+pub use sessions::{Session, SessionId, Sessions};
 pub use streams::{Delivery, Job, Tail, TailBuilder, TailEvent, Worker, WorkerBuilder};

@@ -18,6 +18,7 @@ mod fixtures;
 mod leases;
 mod near_cache;
 mod recipes_locks;
+mod recipes_records;
 mod recipes_streams;
 mod replies;
 mod subscriptions;

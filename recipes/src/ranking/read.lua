@@ -1,0 +1,12 @@
+-- The places from `before` above a member (or the top) to `after` below: {first place, members}.
+local before, after, member = tonumber(ARGV[3]), tonumber(ARGV[4]), ARGV[5]
+local centre = 0
+if member then centre = redis.call('ZREVRANK', scores, member) end
+if not centre then return {0, {}} end
+
+local first, places = math.max(centre - before, 0), {}
+local flat = redis.call('ZREVRANGE', scores, whole(first), whole(centre + after), 'WITHSCORES')
+for i = 1, #flat, 2 do
+  places[#places + 1] = {flat[i], flat[i + 1]}
+end
+return {first + 1, places}

@@ -1,0 +1,86 @@
+//! Settings, and the check that the servers will keep what they are given.
+
+use std::time::Duration;
+
+use futures_util::future::try_join_all;
+use respire::{Client, Error, ErrorKind, Key, NodeClient, ReadFrom, Result};
+
+use super::Revocations;
+use crate::sessions::span::millis;
+
+/// The settings of [`Revocations`].
+#[must_use = "call `start`"]
+#[derive(Clone, Debug)]
+pub struct RevocationsBuilder {
+    redis: Client,
+    name: String,
+    prefix: String,
+    margin: Duration,
+    accept_eviction: bool,
+}
+
+impl RevocationsBuilder {
+    pub(super) fn new(redis: &Client, name: String) -> Self {
+        Self {
+            redis: redis.reading_from(ReadFrom::Primary),
+            name,
+            prefix: "respire".to_owned(),
+            margin: Duration::from_secs(10 * 60),
+            accept_eviction: false,
+        }
+    }
+
+    /// What the keys start with: `respire` unless set.
+    pub fn prefix(mut self, prefix: impl AsRef<str>) -> Self {
+        prefix.as_ref().clone_into(&mut self.prefix);
+        self
+    }
+
+    /// How long an entry outlives its token: ten minutes unless set. It must cover the leeway of
+    /// your validators and the error of their clocks.
+    pub fn margin(mut self, margin: Duration) -> Self {
+        self.margin = margin;
+        self
+    }
+
+    /// Starts without asking the servers whether they evict keys. A revoked token whose entry is
+    /// evicted works again.
+    pub fn accept_eviction(mut self) -> Self {
+        self.accept_eviction = true;
+        self
+    }
+
+    /// Fails if any primary reports a `maxmemory-policy` other than `noeviction`, or cannot be asked.
+    pub async fn start(self) -> Result<Revocations> {
+        if !self.accept_eviction {
+            let nodes = self.redis.nodes().await?;
+            let primaries = nodes.iter().filter(|node| node.is_primary());
+            try_join_all(primaries.map(refuse_eviction)).await?;
+        }
+        Ok(Revocations {
+            redis: self.redis,
+            base: Key::new(self.prefix).part("revoked").version(1).part(self.name),
+            // A time to live of zero is an error.
+            margin_millis: millis(self.margin).max(1),
+        })
+    }
+}
+
+async fn refuse_eviction(node: &NodeClient) -> Result<()> {
+    let address = node.address();
+    // INFO, since hosted services often forbid CONFIG.
+    let problem = match node.info().section("memory").await {
+        Ok(info) => match info.get("maxmemory_policy") {
+            None | Some("noeviction") => return Ok(()),
+            Some(policy) => format!(
+                "{address} has maxmemory-policy {policy}, so it may forget that a token was \
+                 revoked; set it to noeviction"
+            ),
+        },
+        Err(error) if matches!(error.code(), Some("NOPERM" | "ERR")) => {
+            format!("cannot tell whether {address} evicts keys ({}); allow INFO", error.message())
+        }
+        Err(error) => return Err(error),
+    };
+    Err(Error::new(ErrorKind::Config, format!("{problem}, or call `accept_eviction`")))
+}

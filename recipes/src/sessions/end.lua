@@ -1,0 +1,3 @@
+local entry = redis.call('HGET', session, 'entry')
+if entry then unlist(entry) end
+redis.call('UNLINK', session)

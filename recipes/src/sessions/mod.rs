@@ -1,0 +1,242 @@
+//! Typed sessions under unguessable ids.
+
+pub(crate) mod id;
+mod session;
+pub(crate) mod span;
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use respire::{Applied, Arg, Client, Error, ErrorKind, Json, Key, ReadFrom, Result, Script};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use self::id::Owner;
+pub use self::id::SessionId;
+pub use self::session::Session;
+use self::span::millis;
+use crate::counters::item::readable_as;
+
+macro_rules! script {
+    ($file:literal) => {
+        Script::new(concat!(
+            include_str!("clock.lua"),
+            include_str!("index.lua"),
+            include_str!($file)
+        ))
+    };
+}
+
+static CREATE: Script<u64> = script!("create.lua");
+static LOAD: Script = script!("load.lua");
+static SAVE: Script<Applied> = script!("save.lua");
+static ROTATE: Script<Applied> = script!("rotate.lua");
+static END: Script<()> = script!("end.lua");
+static END_ALL: Script<Vec<String>> = script!("end_all.lua");
+
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// A login reads all of its user's entries, while the server does nothing else.
+const MOST_PER_USER: usize = 10_000;
+
+/// A store of sessions whose data is a `T`, kept as JSON.
+///
+/// ```no_run
+/// # async fn example(redis: respire::Client) -> respire::Result<()> {
+/// let sessions = respire_recipes::Sessions::<Vec<u32>>::new(&redis, "shop");
+/// let cookie = sessions.create("ada", vec![]).await?.id().expose().to_owned();
+///
+/// if let Some(mut session) = sessions.load(&cookie).await? {
+///     session.data.push(7);
+///     let still_there = sessions.save(&session).await?.applied();
+/// }
+/// sessions.end(&cookie).await?;
+/// # Ok(()) }
+/// ```
+///
+/// Each method makes its change in one step, so a cancelled call has made all of it or none.
+pub struct Sessions<T> {
+    redis: Client,
+    name: String,
+    base: Key,
+    idle: Duration,
+    lifetime: Duration,
+    max_per_user: usize,
+    data: PhantomData<fn() -> T>,
+}
+
+impl<T: Serialize + DeserializeOwned> Sessions<T> {
+    /// The store of this name. An id from one store means nothing to another.
+    pub fn new(redis: &Client, name: impl Into<String>) -> Self {
+        let name = name.into();
+        Self {
+            redis: redis.reading_from(ReadFrom::Primary),
+            base: base("respire", &name),
+            name,
+            idle: DAY,
+            lifetime: 30 * DAY,
+            max_per_user: 1000,
+            data: PhantomData,
+        }
+    }
+
+    /// What the keys start with: `respire` unless set.
+    #[must_use]
+    pub fn prefix(mut self, prefix: impl AsRef<str>) -> Self {
+        self.base = base(prefix.as_ref(), &self.name);
+        self
+    }
+
+    /// How long a session lasts after its last use: a day unless set.
+    #[must_use]
+    pub fn idle_timeout(mut self, idle: Duration) -> Self {
+        self.idle = idle;
+        self
+    }
+
+    /// How long a new session lasts at most, however much it is used: 30 days unless set.
+    #[must_use]
+    pub fn lifetime(mut self, lifetime: Duration) -> Self {
+        self.lifetime = lifetime;
+        self
+    }
+
+    /// How many sessions a user may have, from 1 to 10,000: 1,000 unless set. One more ends the
+    /// one that would expire first.
+    #[must_use]
+    pub fn max_per_user(mut self, sessions: usize) -> Self {
+        self.max_per_user = sessions;
+        self
+    }
+
+    /// Starts a session for `user`, under a new id.
+    pub async fn create(&self, user: impl Arg, data: T) -> Result<Session<T>> {
+        let user = readable_as::<String>("user", user)?;
+        let owner = Owner::of(&user);
+        let id = SessionId::generate(&owner.group)?;
+        let most = self.max_per_user;
+        if !(1..=MOST_PER_USER).contains(&most) {
+            let message = format!("max_per_user must be from 1 to {MOST_PER_USER}, not {most}");
+            return Err(Error::new(ErrorKind::Config, message));
+        }
+        let (idle, lifetime) = (self.idle()?, positive("lifetime", self.lifetime)?);
+        let args = (idle, lifetime, most, owner.digest, id.digest(), &user, Json(&data));
+        let call = self.redis.eval(&CREATE, self.keys(&id), args).idempotent();
+        let deadline = time(call.await?)?;
+        Ok(Session { data, id, user: String::from_utf8_lossy(&user).into_owned(), deadline })
+    }
+
+    /// Finds the session that a cookie names, and restarts its idle time.
+    ///
+    /// The cookie may hold anything: what is not the id of a live session gives `None`.
+    pub async fn load(&self, cookie: impl AsRef<[u8]>) -> Result<Option<Session<T>>> {
+        let Some(id) = SessionId::parse(cookie.as_ref()) else { return Ok(None) };
+        let call = self.redis.eval(&LOAD, self.keys(&id), [self.idle()?]).idempotent();
+        let found: Option<(String, Json<T>, u64)> = call.decode().await?;
+        let Some((user, Json(data), deadline)) = found else { return Ok(None) };
+        Ok(Some(Session { data, id, user, deadline: time(deadline)? }))
+    }
+
+    /// Stores the session's data, unless the session has ended or its id was rotated.
+    pub async fn save(&self, session: &Session<T>) -> Result<Applied> {
+        let args = (self.idle()?, Json(&session.data));
+        self.redis.eval(&SAVE, self.keys(&session.id), args).idempotent().await
+    }
+
+    /// Like [`save`](Self::save), and gives the session a new id, which the browser must be sent.
+    /// The old id stops working at once. The deadline stays.
+    pub async fn rotate(&self, session: &mut Session<T>) -> Result<Applied> {
+        let id = SessionId::generate(session.id.group())?;
+        let ([by_user, by_expiry, old], [.., new]) = (self.keys(&session.id), self.keys(&id));
+        let args = (self.idle()?, Json(&session.data), id.digest());
+        let call = self.redis.eval(&ROTATE, [by_user, by_expiry, old, new], args).idempotent();
+        let rotated = call.await?;
+        if rotated.applied() {
+            session.id = id;
+        }
+        Ok(rotated)
+    }
+
+    /// Ends the session that a cookie names, if there is one.
+    pub async fn end(&self, cookie: impl AsRef<[u8]>) -> Result<()> {
+        let Some(id) = SessionId::parse(cookie.as_ref()) else { return Ok(()) };
+        self.redis.eval(&END, self.keys(&id), ()).idempotent().await
+    }
+
+    /// Ends every session of a user.
+    pub async fn end_all(&self, user: impl Arg) -> Result<()> {
+        let owner = Owner::of(&readable_as::<String>("user", user)?);
+        self.end_all_but(owner, "").await
+    }
+
+    /// Ends every session of this one's user but itself, as after a change of password.
+    pub async fn end_others(&self, session: &Session<T>) -> Result<()> {
+        self.end_all_but(Owner::of(session.user.as_bytes()), &session.id.digest()).await
+    }
+
+    async fn end_all_but(&self, owner: Owner, spared: &str) -> Result<()> {
+        let group = self.base.tag(owner.group);
+        let call = self.redis.eval(&END_ALL, indexes(&group), (owner.digest, spared));
+        let ended = call.idempotent().await?;
+        // The script could not declare these keys. They no longer count, and expire anyway.
+        let keys: Vec<_> = ended.iter().map(|digest| group.part(digest)).collect();
+        if let Err(error) = self.redis.unlink(keys).await {
+            tracing::debug!(%error, "the data of ended sessions is left to expire");
+        }
+        Ok(())
+    }
+
+    fn keys(&self, id: &SessionId) -> [Key; 3] {
+        let group = self.base.tag(id.group());
+        let [by_user, by_expiry] = indexes(&group);
+        [by_user, by_expiry, group.part(id.digest())]
+    }
+
+    fn idle(&self) -> Result<u64> {
+        positive("idle timeout", self.idle)
+    }
+}
+
+fn base(prefix: &str, name: &str) -> Key {
+    Key::new(prefix).part("session").version(1).part(name)
+}
+
+fn indexes(group: &Key) -> [Key; 2] {
+    [group.part("by-user"), group.part("by-expiry")]
+}
+
+fn positive(setting: &str, span: Duration) -> Result<u64> {
+    if span.is_zero() {
+        let message = format!("a session's {setting} cannot be zero; `Duration::MAX` is no limit");
+        return Err(Error::new(ErrorKind::Config, message));
+    }
+    Ok(millis(span))
+}
+
+fn time(unix_millis: u64) -> Result<SystemTime> {
+    UNIX_EPOCH
+        .checked_add(Duration::from_millis(unix_millis))
+        .ok_or_else(|| Error::new(ErrorKind::Decode, "the session's deadline is out of range"))
+}
+
+impl<T> Clone for Sessions<T> {
+    fn clone(&self) -> Self {
+        Self {
+            redis: self.redis.clone(),
+            name: self.name.clone(),
+            base: self.base.clone(),
+            ..*self
+        }
+    }
+}
+
+impl<T> fmt::Debug for Sessions<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Sessions").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/sessions.md")]
+struct SessionsManual;

@@ -1,0 +1,17 @@
+local renamed = KEYS[4]
+local idle, data, digest = unpack(ARGV)
+local old, deadline = live(session)
+if not old then
+  -- This call may have run before, with its reply lost.
+  return live(renamed) and 1 or 0
+end
+
+local entry = string.sub(old, 1, #old - #digest) .. digest
+redis.call('HSET', renamed, 'user', redis.call('HGET', session, 'user'), 'data', data,
+  'deadline', whole(deadline), 'entry', entry)
+redis.call('ZADD', by_user, 0, entry)
+slide(renamed, entry, deadline, idle)
+-- Last, since an index that empties loses its expiry.
+unlist(old)
+redis.call('UNLINK', session)
+return 1

@@ -1,0 +1,155 @@
+use std::collections::HashMap;
+use std::future::pending;
+use std::sync::{Arc, Mutex};
+
+use respire::{Error, ErrorKind, Result};
+use respire_recipes::{CounterBatch, Counters};
+
+use super::{behind_proxy, keys};
+use crate::runners::{on_every_topology, on_standalone};
+
+const WAITING: &str = "respire:counter:v1:{views}:waiting";
+const BATCH: &str = "respire:counter:v1:{views}:batch";
+
+/// Keeps each batch once, and checks that a repeat is the same.
+#[derive(Default)]
+struct Database(Mutex<HashMap<String, CounterBatch>>);
+
+impl Database {
+    async fn store(&self, batch: CounterBatch) -> Result<()> {
+        let mut batches = self.0.lock().unwrap();
+        assert_eq!(batches.entry(batch.id().to_owned()).or_insert(batch.clone()), &batch);
+        Ok(())
+    }
+
+    fn total(&self) -> i64 {
+        self.0.lock().unwrap().values().flat_map(CounterBatch::counts).map(|(_, n)| n).sum()
+    }
+}
+
+/// The batch that a flusher was given when its database failed.
+async fn abandon(views: &Counters) -> CounterBatch {
+    let mut given = None;
+    let flush = views.flush(|batch| {
+        given = Some(batch);
+        async { Err(Error::new(ErrorKind::Unavailable, "no database")) }
+    });
+    assert_eq!(flush.await.unwrap_err().message(), "no database");
+    given.unwrap()
+}
+
+#[test]
+fn a_batch_is_repeated_unchanged_until_it_is_stored() {
+    on_every_topology(|redis| async move {
+        let (views, db) = (Counters::new(&redis, "views"), Database::default());
+        let large = (1 << 60) + 1;
+        views.add("id", large).await.unwrap();
+        views.add("", -2).await.unwrap();
+        let first = abandon(&views).await;
+        assert_eq!(first.counts(), [(String::new(), -2), ("id".to_owned(), large)]);
+        views.incr("id").await.unwrap();
+        assert_eq!(views.pending_each(["id", "x", ""]).await.unwrap(), [large + 1, 0, -2]);
+
+        assert_eq!(keys(&redis).await, [BATCH, WAITING]);
+        assert_eq!(redis.hget(WAITING, "id").await.unwrap().unwrap(), "1");
+        let fields = [("id", first.id()), (":", "-2"), (":id", "1152921504606846977")];
+        let fields: HashMap<_, _> = fields.map(|(k, v)| (k.to_owned(), v.to_owned())).into();
+        assert_eq!(redis.hgetall(BATCH).await.unwrap(), fields);
+        assert_eq!(first.id().split('-').map(str::len).collect::<Vec<_>>(), [16, 32]);
+
+        // This flusher dies between the database's commit and its own next step.
+        let (db, committed) = (&db, &tokio::sync::Notify::new());
+        let dying = views.flush(|batch| async move {
+            db.store(batch).await?;
+            committed.notify_one();
+            pending::<Result<()>>().await
+        });
+        tokio::select! { _ = dying => unreachable!(), () = committed.notified() => {} }
+        assert_eq!(abandon(&views).await, first);
+
+        assert_eq!(views.flush(|batch| db.store(batch)).await.unwrap(), 2);
+        assert_eq!((db.total(), views.pending("id").await.unwrap()), (large - 1, 0));
+        assert_eq!(views.flush(|batch| db.store(batch)).await.unwrap(), 0);
+        assert_eq!(keys(&redis).await, [""; 0]);
+    });
+}
+
+#[test]
+fn flushers_that_run_at_once_count_exactly() {
+    on_every_topology(|redis| async move {
+        let views = Counters::new(&redis, "views").batch_size(3);
+        let db = Arc::new(Database::default());
+        let workers = [0, 1, 2, 3].map(|worker| {
+            let (views, db) = (views.clone(), db.clone());
+            tokio::spawn(async move {
+                for n in 0..100 {
+                    views.incr(n % 17).await.unwrap();
+                    if n % 5 == worker {
+                        views.flush(|batch| db.store(batch)).await.unwrap();
+                    }
+                }
+            })
+        });
+        futures_util::future::try_join_all(workers).await.unwrap();
+        views.flush(|batch| db.store(batch)).await.unwrap();
+        assert_eq!(db.total(), 400);
+    });
+}
+
+#[test]
+fn a_large_backlog_goes_in_bounded_batches() {
+    on_standalone(|redis| async move {
+        let (views, db) = (Counters::new(&redis, "views"), Database::default());
+        let backlog = (0..25_000).flat_map(|item| [item, 1]);
+        redis.command("HSET").arg(WAITING).args(backlog).await.unwrap();
+        assert_eq!(views.pending_each(0..10_000).await.unwrap(), [1; 10_000]);
+        for size in [0, 10_001] {
+            let error = views.clone().batch_size(size).flush(|batch| db.store(batch)).await;
+            assert_eq!(error.unwrap_err().kind(), ErrorKind::Config);
+        }
+        assert_eq!(views.batch_size(10_000).flush(|batch| db.store(batch)).await.unwrap(), 3);
+        assert_eq!(db.total(), 25_000);
+    });
+}
+
+#[test]
+fn a_flush_ends_although_counts_keep_coming() {
+    on_standalone(|redis| async move {
+        let views: Counters<u32> = Counters::new(&redis, "views");
+        assert_eq!(views.incr("seven").await.unwrap_err().kind(), ErrorKind::Usage);
+        views.incr(7).await.unwrap();
+        assert_eq!(views.flush(|_| views.incr(8)).await.unwrap(), 1);
+        assert_eq!(views.pending_each([7, 8]).await.unwrap(), [0, 1]);
+    });
+}
+
+#[tokio::test]
+async fn a_lost_reply_loses_nothing_and_an_eviction_repeats_no_id() {
+    let (server, proxy, redis) = behind_proxy().await;
+    let (views, db) = (Counters::new(&redis, "views"), Database::default());
+    for _ in 0..2 {
+        views.incr("a").await.unwrap();
+        views.flush(|batch| db.store(batch)).await.unwrap();
+        server.call(["FLUSHALL"]);
+    }
+    views.incr("a").await.unwrap();
+    proxy.swallow_next_reply();
+    let flush = views.flush(|batch| {
+        proxy.swallow_next_reply();
+        db.store(batch)
+    });
+    assert_eq!(flush.await.unwrap(), 1);
+    assert_eq!((db.total(), views.pending("a").await.unwrap()), (3, 0));
+}
+
+#[test]
+fn a_full_server_can_still_be_flushed() {
+    on_standalone(|redis| async move {
+        let (views, db) = (Counters::new(&redis, "views"), Database::default());
+        views.incr("a").await.unwrap();
+        redis.config_set("maxmemory", 1).await.unwrap();
+        assert_eq!(views.incr("a").await.unwrap_err().code(), Some("OOM"));
+        views.flush(|batch| db.store(batch)).await.unwrap();
+        assert_eq!((db.total(), views.pending("a").await.unwrap()), (1, 0));
+    });
+}

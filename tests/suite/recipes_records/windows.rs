@@ -1,0 +1,103 @@
+use std::time::{Duration, UNIX_EPOCH};
+
+use respire::Client;
+use respire_recipes::{Ranking, RankingWindow};
+use respire_tests::Server;
+
+use super::ranking::shown;
+use super::{HOUR, connect, keys, ttl};
+use crate::runners::{on_every_topology, on_standalone};
+
+/// So long that no test sees it end.
+const BUCKET: Duration = Duration::from_secs(100_000_000);
+const BASE: &str = "respire:ranking:v1:{hot}:3x100000000000";
+
+fn hot(redis: &Client) -> Ranking {
+    Ranking::moving(redis, "hot", RankingWindow::new(3, BUCKET).decay(0.5))
+}
+
+/// Leaves what would be there if the last call had been made `ago` periods before this one, with
+/// points for "a" in that period and the two before. Gives the current period.
+async fn left_behind(redis: &Client, ago: u64) -> u64 {
+    let now = redis.time().await.unwrap().duration_since(UNIX_EPOCH).unwrap();
+    let period = now.as_secs() / BUCKET.as_secs();
+    redis.set(format!("{BASE}:period"), period - ago).ttl(HOUR).await.unwrap();
+    for (age, points) in [(0, "8"), (1, "80"), (2, "800")] {
+        let bucket = format!("{BASE}:{}", (period - ago - age) % 3);
+        redis.command("ZADD").args([&bucket, points, "a"]).await.unwrap();
+    }
+    period
+}
+
+#[test]
+fn points_decay_and_leave_the_window() {
+    on_every_topology(|redis| async move {
+        let hot = hot(&redis);
+        for (ago, top) in [(0, "1:a=248"), (1, "1:a=24"), (2, "1:a=2"), (3, ""), (7, "")] {
+            left_behind(&redis, ago).await;
+            assert_eq!(shown(hot.top(9).await.unwrap()), top);
+        }
+        left_behind(&redis, 1).await;
+        assert_eq!(hot.add("a", 1).await.unwrap(), 25.0);
+        redis.unlink([format!("{BASE}:scores")]).await.unwrap();
+        assert_eq!(shown(hot.rank("a").await.unwrap()), "1:a=25");
+        hot.remove("a").await.unwrap();
+        assert_eq!(keys(&redis).await, [format!("{BASE}:period")]);
+
+        // Buckets of unknown age must not pass for new.
+        left_behind(&redis, 1).await;
+        redis.unlink([format!("{BASE}:period")]).await.unwrap();
+        assert_eq!(shown(hot.top(9).await.unwrap()), "");
+    });
+}
+
+#[test]
+fn the_layout_is_as_documented() {
+    on_every_topology(|redis| async move {
+        let hot = hot(&redis).capacity(2);
+        hot.add("a", 5).await.unwrap();
+        hot.add("b", 1).await.unwrap();
+        let period: u64 = redis.get(format!("{BASE}:period")).decode().await.unwrap();
+        let parts = [&(period % 3).to_string(), "newcomers", "period", "scores"];
+        let stored = keys(&redis).await;
+        assert_eq!(stored, parts.map(|part| format!("{BASE}:{part}")));
+        assert_eq!(redis.zscore(&stored[0], "a").await.unwrap(), Some(5.0));
+        for key in stored {
+            assert!((1..=400_000_000).contains(&ttl(&redis, &key).await), "{key}");
+        }
+    });
+}
+
+#[test]
+fn a_member_dropped_from_a_bucket_keeps_its_older_points() {
+    on_standalone(|redis| async move {
+        let hot = hot(&redis).capacity(2);
+        left_behind(&redis, 1).await;
+        for (member, points) in [("leader", 99), ("a", 1), ("b", 1), ("c", 1)] {
+            hot.add(member, points).await.unwrap();
+        }
+        assert_eq!(shown(hot.top(9).await.unwrap()), "1:leader=99 2:a=24 3:c=1");
+    });
+}
+
+#[test]
+fn the_servers_clock_moves_the_window() {
+    on_standalone(|redis| async move {
+        let bucket = Duration::from_millis(50);
+        let hot: Ranking = Ranking::moving(&redis, "hot", RankingWindow::new(2, bucket));
+        assert_eq!(hot.add("a", 1).await.unwrap(), 1.0);
+        tokio::time::sleep(2 * bucket).await;
+        assert_eq!(hot.top(1).await.unwrap(), []);
+    });
+}
+
+#[tokio::test]
+async fn reads_are_fresh_without_another_union() {
+    let server = Server::start();
+    let hot = hot(&connect(server.url()).await);
+    for round in 1..=20 {
+        hot.add("a", 1).await.unwrap();
+        assert_eq!(hot.top(1).await.unwrap()[0].score, f64::from(round));
+    }
+    assert_eq!(server.calls("zunionstore"), 1);
+}
