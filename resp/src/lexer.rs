@@ -12,6 +12,8 @@ const MOST_DIGITS: usize = 20;
 
 /// Ordered so that each class is a range: text, other scalars, aggregates, then what is not plain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+// A whole word, so that a `Head` has no padding, which is copied in pieces that stall the CPU.
+#[repr(u64)]
 pub(crate) enum Kind {
     Bulk,
     Simple,
@@ -135,6 +137,14 @@ pub(crate) fn common(input: &[u8]) -> Option<(Head<'_>, &[u8])> {
             let (number, digits) = number::leading_digits(line);
             let (body, rest) = line.split_at_checked(digits).filter(|_| digits > 0)?;
             Some((Head { kind: Kind::Integer, number, body }, rest.strip_prefix(b"\r\n")?))
+        }
+        [b',', line @ ..] => {
+            let mut len = number::leading_digits(line).1;
+            if let Some([b'.', fraction @ ..]) = line.get(len..).filter(|_| len > 0) {
+                len += 1 + number::leading_digits(fraction).1;
+            }
+            let (body, rest) = line.split_at_checked(len).filter(|_| len > 0)?;
+            Some((Head::text(Kind::Double, body), rest.strip_prefix(b"\r\n")?))
         }
         [b'+', b'O', b'K', b'\r', b'\n', rest @ ..] => {
             Some((Head::text(Kind::Simple, b"OK"), rest))

@@ -76,12 +76,14 @@ fn a_huge_value_is_not_copied_in_either_direction() {
 }
 
 #[test]
-fn a_link_is_small_again_straight_after_a_huge_reply() {
+fn a_link_is_small_again_soon_after_a_huge_reply() {
     let meter = Meter::start();
     meter.server.call(["SETRANGE", "k", &(HUGE - 1).to_string(), "x"]);
     let (_redis, used) = meter.measure(async {
         let redis = meter.settings().connect().await.unwrap();
         assert_eq!(redis.get("k").decode::<Bytes>().await.unwrap().len(), HUGE);
+        // The block is kept for a tenth of a second, in case another such reply follows.
+        tokio::time::sleep(Duration::from_secs(1)).await;
         redis
     });
     assert!(used.bytes_current <= 256 * KIB, "{used:?}");

@@ -71,7 +71,7 @@ pub async fn run<C: Contestant>(work: Work, target: &Target, round: Round) -> Op
         let meter = Meter::start(round);
         let mut client = C::connect(target).await?;
         assert_eq!(client.get_blob().await.len(), len);
-        tokio::time::sleep(Duration::from_millis(100)).await;
+        tokio::time::sleep(Duration::from_millis(250)).await;
         return Some(meter.finish(1, Vec::new()));
     }
     let client = C::connect(target).await?;

@@ -23,6 +23,8 @@ use crate::{Error, ErrorKind, Result};
 const MOST_ROUNDS: usize = 8;
 /// After this much quiet the peer may have closed the connection unnoticed.
 const QUIET: Duration = Duration::from_millis(10);
+/// How long the block of a large reply is kept for the next.
+const LINGER: Duration = Duration::from_millis(100);
 
 pub(super) struct Driver {
     link: Arc<Link>,
@@ -37,6 +39,7 @@ pub(super) struct Driver {
     last_turn: Instant,
     timer: Pin<Box<Sleep>>,
     alarm: Instant,
+    linger_until: Option<Instant>,
 }
 
 impl Driver {
@@ -59,6 +62,7 @@ impl Driver {
             last_turn: now,
             timer: Box::pin(tokio::time::sleep_until(now.into())),
             alarm: now,
+            linger_until: None,
         }
     }
 
@@ -71,6 +75,8 @@ impl Driver {
         // Only a turn that the driver asked for itself tells how busy the runtime is.
         let queued_for = if self.pace.wakers.is_empty() { Duration::ZERO } else { since_last_turn };
         self.read(cx, now)?;
+        let lingers = self.inbox.keeps_large_block();
+        self.linger_until = lingers.then(|| self.linger_until.unwrap_or_else(|| now + LINGER));
         // The runtime looks at sockets before it fires timers. Going by the clock alone would,
         // after a thread was held up, fail requests whose replies lie waiting.
         let rang = now >= self.alarm && self.poll_timer(cx);
@@ -185,6 +191,9 @@ impl Driver {
     #[cold]
     fn tick(&mut self, now: Instant) {
         self.ledger.expire(now);
+        if self.linger_until.take_if(|until| *until <= now).is_some() {
+            self.inbox.release_large_block();
+        }
         if self.stalls_at().is_some_and(|stall| stall <= now) {
             self.stalled = true;
             let message = format!("the connection made no progress for {:?}", self.timeout);
@@ -226,6 +235,7 @@ impl Driver {
     fn set_alarm(&mut self, cx: &mut Context<'_>, now: Instant, rang: bool) {
         let mut due = self.ledger.earliest_deadline();
         due = self.stalls_at().map_or(due, |stall| stall.min(due));
+        due = self.linger_until.map_or(due, |until| until.min(due));
         if rang {
             let rest = self.ledger.last_progress() + self.heartbeat;
             due = due.min(if rest > now { rest } else { now + self.heartbeat });

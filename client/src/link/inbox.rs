@@ -20,6 +20,9 @@ pub(super) struct Inbox {
     block: usize,
     /// The buffer has grown past `block` for one reply, and must be let go with it.
     oversized: bool,
+    /// The block of the last large reply, and its size. Fresh memory costs a page fault for every
+    /// 4 KiB, so it is kept for a moment in case another follows.
+    large: Option<(BytesMut, usize)>,
     scanner: Scanner,
     extents: Vec<Extent>,
 }
@@ -31,6 +34,7 @@ impl Inbox {
             spare: BytesMut::new(),
             block,
             oversized: false,
+            large: None,
             scanner: Scanner::new(limits),
             extents: Vec::new(),
         }
@@ -52,11 +56,24 @@ impl Inbox {
     fn make_room(&mut self, room: usize) {
         let held = self.buffer.len();
         if held + room > self.block {
-            self.oversized = true;
-            self.buffer.reserve(room);
+            if mem::replace(&mut self.oversized, true) {
+                self.buffer.reserve(room);
+            } else {
+                self.enlarge((held + room).max(2 * self.block));
+            }
         } else if !self.buffer.try_reclaim(self.block - held) {
             self.spare = self.change_block();
         }
+    }
+
+    fn enlarge(&mut self, size: usize) {
+        // A value that shares its block must not keep one of many times its size alive.
+        let fitting = self.large.take().filter(|(_, capacity)| *capacity <= size.saturating_mul(2));
+        let reclaimed = fitting.and_then(|(mut large, _)| large.try_reclaim(size).then_some(large));
+        let mut next = reclaimed.unwrap_or_else(|| BytesMut::with_capacity(size));
+        next.extend_from_slice(&self.buffer);
+        self.buffer.clear();
+        self.spare = mem::replace(&mut self.buffer, next);
     }
 
     /// Moves the unread bytes to a block that nobody shares, and returns the old one.
@@ -85,7 +102,8 @@ impl Inbox {
         }
         let block = self.buffer.split_to(whole).freeze();
         if self.oversized {
-            self.change_block();
+            let size = whole + self.buffer.capacity();
+            self.large = Some((self.change_block(), size));
         }
         let mut start = 0;
         for Extent { len, plain } in self.extents.drain(..) {
@@ -127,6 +145,14 @@ impl Inbox {
     /// Whether a reply has begun to arrive. A push is no sign that requests are being served.
     pub(super) fn is_mid_reply(&self) -> bool {
         self.buffer.first().is_some_and(|byte| *byte != PUSH)
+    }
+
+    pub(super) fn keeps_large_block(&self) -> bool {
+        self.large.is_some()
+    }
+
+    pub(super) fn release_large_block(&mut self) {
+        self.large = None;
     }
 
     pub(super) fn shrink(&mut self) {
