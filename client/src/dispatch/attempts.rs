@@ -133,6 +133,11 @@ impl Attempts {
                 topology.suspect();
                 return (Fate::NotRun, None);
             }
+            Some(Refusal::Down) => {
+                self.pause = true;
+                topology.doubt();
+                return (Fate::NotRun, None);
+            }
             Some(Refusal::Moved(address)) if cluster => (address, true, false),
             Some(Refusal::Ask(address)) if cluster => (address, false, true),
             Some(Refusal::Redirect(address)) if layout.is_some() => {

@@ -87,11 +87,12 @@ impl Carrier {
                 Ok(Self { link: node.link(give_up).await?, _pooled: None })
             }
         };
+        // The work may belong elsewhere after a change, so a node that is down is not waited for.
+        let outdated = async { while changes.changed().await.is_ok() && !node.is_troubled() {} };
         tokio::select! {
             biased;
             carrier = get => carrier,
-            // The work may belong elsewhere now, so a node that is down is not waited for.
-            _ = changes.changed() => {
+            () = outdated => {
                 Err(Error::new(ErrorKind::Connection, "the servers changed").at(node.address()))
             }
         }

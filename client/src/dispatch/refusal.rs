@@ -1,11 +1,15 @@
 //! The errors by which a server says that it did not run a command, and might later.
 
+use respire_resp::Command;
+
 use crate::Address;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Refusal {
     /// The same server may take it after a pause.
     Wait,
+    /// The node sees no working cluster, perhaps because it is the one that is cut off.
+    Down,
     /// The server is a replica now.
     Demoted,
     /// Another server owns the slot.
@@ -18,12 +22,15 @@ pub(crate) enum Refusal {
     NoScript,
 }
 
-/// The redirects that a server could really give to a script.
+/// What tells the refusals that a server could really give to a script from the script's own.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Plausible {
+pub(crate) struct Plausible<'a> {
+    pub(super) cluster: bool,
     /// The slot of its keys, on a cluster.
     pub(super) slot: Option<u16>,
     pub(super) redirect: bool,
+    /// The call, with the script's source if that is known.
+    pub(super) call: Option<&'a Command>,
 }
 
 /// Each code that means "wait", with the words that servers themselves put behind it.
@@ -39,9 +46,10 @@ impl Refusal {
     /// Reads the error text that `from` answered.
     ///
     /// A `script` can write and then raise or return any code, so for one only the server's own
-    /// words count, and only without the note that servers add to errors raised part-way.
-    pub(crate) fn parse(text: &str, from: &Address, script: Option<Plausible>) -> Option<Self> {
-        let Plausible { slot, redirect } = script.unwrap_or_default();
+    /// words count: not if the call holds them, nor with the note that servers add to errors
+    /// raised part-way.
+    pub(crate) fn parse(text: &str, from: &Address, script: Option<Plausible<'_>>) -> Option<Self> {
+        let Plausible { cluster, slot, redirect, call } = script.unwrap_or_default();
         let script = script.is_some();
         if script && text.contains(" script: ") {
             return None;
@@ -62,8 +70,11 @@ impl Refusal {
             _ if Self::is_demotion(text) => (!script).then_some(Self::Demoted),
             _ => {
                 let (_, wordings) = WAIT.iter().find(|(known, _)| *known == code)?;
-                let own = wordings.iter().any(|wording| detail.starts_with(wording));
-                (own || !script).then_some(Self::Wait)
+                let words = wordings.iter().find(|words| detail.starts_with(**words));
+                let possible = cluster || !matches!(code, "TRYAGAIN" | "CLUSTERDOWN");
+                let genuine = || possible && words.is_some_and(|words| !holds(call, words));
+                let refusal = if code == "CLUSTERDOWN" { Self::Down } else { Self::Wait };
+                (!script || genuine()).then_some(refusal)
             }
         }
     }
@@ -79,6 +90,11 @@ impl Refusal {
             || text.starts_with("UNBLOCKED force unblock")
             || (text.starts_with("ERR Error running script") && text.contains("-READONLY"))
     }
+}
+
+fn holds(call: Option<&Command>, words: &str) -> bool {
+    let mut arguments = call.into_iter().flat_map(Command::iter);
+    arguments.any(|argument| argument.windows(words.len()).any(|part| part == words.as_bytes()))
 }
 
 /// The address in `host:port`. An empty host is the one that answered; `?` is unknown, and

@@ -1,5 +1,6 @@
 //! SCAN, HSCAN, SSCAN and ZSCAN as streams.
 
+mod custody;
 mod pages;
 
 use std::fmt;

@@ -6,6 +6,7 @@ use std::time::Instant;
 use bytes::Bytes;
 use respire_resp::{Command, DecodeError, Reply, decode, decode_with};
 
+use super::custody::Custody;
 use crate::answer::{Answer, decode_error};
 use crate::client::Scope;
 use crate::deadline::Deadline;
@@ -32,7 +33,12 @@ struct Cursor {
     position: u64,
     link: Arc<Link>,
     run_id: Option<String>,
+    /// On a cluster, the node's epoch when its walk began.
+    epoch: Option<u64>,
 }
+
+/// The link failed, or the reply came too late.
+struct Unanswered;
 
 enum Tour {
     Unplanned,
@@ -110,58 +116,67 @@ impl Pages {
     /// Takes the cursor that came over `link`. Any server accepts any cursor, but only the process
     /// that gave it means the same by it, so on another the walk starts again.
     async fn follow(&mut self, position: u64, link: &Arc<Link>) -> Result<()> {
-        let run_id = match self.cursor.take() {
-            Some(last) if Arc::ptr_eq(&last.link, link) => last.run_id,
+        let (run_id, epoch) = match self.cursor.take() {
+            Some(last) if Arc::ptr_eq(&last.link, link) => (last.run_id, last.epoch),
             Some(last) => {
                 let run_id = self.run_id(link).await;
                 if run_id.is_none() || run_id != last.run_id {
-                    self.restarts += 1;
-                    let gave_up = interrupted("the server kept changing during the scan");
-                    return if self.restarts > MOST_RESTARTS {
-                        Err(gave_up.at(&link.address))
-                    } else {
-                        Ok(())
-                    };
+                    return self.start_again(link);
                 }
-                run_id
+                (run_id, last.epoch)
             }
-            None if position == 0 => None,
-            None => self.run_id(link).await,
+            None if position == 0 => (None, None),
+            None => {
+                let (run_id, custody) = tokio::join!(self.run_id(link), self.custody(link));
+                (run_id, custody.ok().flatten().and_then(|custody| custody.epoch))
+            }
         };
         if position != 0 {
-            self.cursor = Some(Cursor { position, link: link.clone(), run_id });
+            self.cursor = Some(Cursor { position, link: link.clone(), run_id, epoch });
             return Ok(());
         }
-        // Keys that have left this node while their slot has not may be where the scan has been.
-        let migrating = matches!(self.tour, Tour::Cluster { .. })
-            && self
-                .ask(link, ["CLUSTER", "NODES"])
-                .await
-                .is_some_and(|nodes| nodes.contains("->-"));
+        let Ok(custody) = self.custody(link).await else { return self.start_again(link) };
         match &mut self.tour {
-            Tour::Cluster { shard, disturbed, .. } => {
+            Tour::Cluster { layout, shard, disturbed } => {
+                if let Some((custody, owners)) = custody.zip(layout.slots.as_deref()) {
+                    *disturbed |= !custody.covers(owners, *shard)
+                        || epoch.is_some_and(|epoch| Some(epoch) != custody.epoch);
+                }
                 (*shard, self.restarts) = (*shard + 1, 0);
-                *disturbed |= migrating;
             }
             tour => *tour = Tour::Over,
         }
         Ok(())
     }
 
+    fn start_again(&mut self, link: &Link) -> Result<()> {
+        self.restarts += 1;
+        if self.restarts > MOST_RESTARTS {
+            return Err(interrupted("the server kept changing during the scan").at(&link.address));
+        }
+        Ok(())
+    }
+
     async fn run_id(&self, link: &Arc<Link>) -> Option<String> {
-        let info = self.ask(link, ["INFO", "server"]).await?;
+        let info = self.ask(link, ["INFO", "server"]).await.ok()??;
         info.lines().find_map(|line| line.strip_prefix("run_id:")).map(str::to_owned)
     }
 
-    async fn ask(&self, link: &Arc<Link>, words: [&str; 2]) -> Option<String> {
+    async fn custody(&self, link: &Arc<Link>) -> Result<Option<Custody>, Unanswered> {
+        let Tour::Cluster { .. } = self.tour else { return Ok(None) };
+        Ok(self.ask(link, ["CLUSTER", "NODES"]).await?.as_deref().map(Custody::parse))
+    }
+
+    /// `None` if the server refuses to say.
+    async fn ask(&self, link: &Arc<Link>, words: [&str; 2]) -> Result<Option<String>, Unanswered> {
         let deadline = Deadline::new(
             Instant::now(),
             self.request.options.timeout,
             self.client.config().timeout,
         );
         match link.exchange(&[Command::empty().args(words)], deadline).await {
-            Outcome::One(reply) => decode(&reply).ok(),
-            _ => None,
+            Outcome::One(reply) => Ok(decode(&reply).ok()),
+            _ => Err(Unanswered),
         }
     }
 

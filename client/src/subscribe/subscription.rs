@@ -11,8 +11,8 @@ use futures_core::Stream;
 use respire_pubsub::{self as pubsub, Event, Kind, Topic};
 use respire_resp::Args;
 
-use crate::Result;
 use crate::topology::Topology;
+use crate::{Error, ErrorKind, Result};
 
 /// A stream of messages and gaps. Dropping it unsubscribes.
 ///
@@ -101,10 +101,21 @@ impl SubscriptionHandle {
     }
 
     pub(super) async fn add(&self, kind: Kind, names: impl Args) -> Result<()> {
+        let timeout = self.topology.context().config.timeout;
+        let give_up = Instant::now() + timeout;
+        let had_servers = self.topology.current().is_some();
         // A lazy client may have yet to find its servers, and only the topology knows why not.
-        let give_up = Instant::now() + self.topology.context().config.timeout;
         self.topology.layout(give_up).await.map_err(|error| error.in_command(kind.command()))?;
-        Ok(self.topics.subscribe(kind, names).await?)
+        let subscribe = self.topics.subscribe(kind, names);
+        if had_servers {
+            return Ok(subscribe.await?);
+        }
+        // The search has used some of the deadline.
+        let confirmed = tokio::time::timeout_at(give_up.into(), subscribe).await.map_err(|_| {
+            let message = format!("not confirmed within {timeout:?}");
+            Error::new(ErrorKind::Timeout, message).in_command(kind.command())
+        })?;
+        Ok(confirmed?)
     }
 }
 

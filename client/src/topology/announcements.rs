@@ -4,16 +4,19 @@ use std::sync::Arc;
 
 use futures_core::Stream;
 use futures_util::future::join_all;
-use respire_pubsub::{Connection, Connector, ErrorKind, Hub, Kind, Options, Placement, Topic};
-use tokio::sync::watch;
+use respire_pubsub::{
+    Connection, Connector, ErrorKind, Event, Hub, Kind, Options, Placement, Topic,
+};
 
+use super::sentinel::Sentinels;
 use crate::backoff::LONGEST_PAUSE;
 use crate::connect::{Purpose, Transport};
 use crate::context::Context;
 use crate::{Address, Error, Result};
 
 /// The leader of a failover announces the promotion before anyone announces the switch.
-const CHANNELS: [&str; 5] = ["+switch-master", "+promoted-slave", "+slave", "+sdown", "-sdown"];
+const CHANNELS: [&str; 6] =
+    ["+switch-master", "+promoted-slave", "+slave", "+sentinel", "+sdown", "-sdown"];
 
 struct OneSentinel {
     context: Arc<Context>,
@@ -21,10 +24,12 @@ struct OneSentinel {
 }
 
 /// Asks for a refresh at each announcement, and at each gap in which one may have been missed.
-pub(super) async fn listen(context: &Arc<Context>, mut known: watch::Receiver<Vec<Address>>) {
+pub(super) async fn listen(context: &Arc<Context>, sentinels: &Sentinels) {
+    let mut known = sentinels.known.subscribe();
     loop {
         let addresses = known.borrow_and_update().clone();
-        let listeners = join_all(addresses.into_iter().map(|address| listen_to(context, address)));
+        let listeners =
+            join_all(addresses.into_iter().map(|address| listen_to(context, sentinels, address)));
         tokio::select! {
             _ = listeners => return,
             Ok(()) = known.changed() => {}
@@ -32,16 +37,18 @@ pub(super) async fn listen(context: &Arc<Context>, mut known: watch::Receiver<Ve
     }
 }
 
-async fn listen_to(context: &Arc<Context>, address: Address) {
+async fn listen_to(context: &Arc<Context>, sentinels: &Sentinels, address: Address) {
     let config = &context.config;
     let options = Options::default().timeout(config.timeout).heartbeat(config.heartbeat);
     let hub = Hub::new(OneSentinel { context: context.clone(), address }, options);
     loop {
         match hub.subscribe(Kind::Channel, CHANNELS).await {
             Ok(mut announcements) => {
-                context.trouble.notify_one();
-                while announcements.next().await.is_some() {
-                    context.trouble.notify_one();
+                sentinels.announced.notify_one();
+                while let Some(event) = announcements.next().await {
+                    if concerns(&event, &sentinels.service) {
+                        sentinels.announced.notify_one();
+                    }
                 }
             }
             // A Sentinel that will not announce is asked instead.
@@ -50,6 +57,12 @@ async fn listen_to(context: &Arc<Context>, address: Address) {
         }
         tokio::time::sleep(LONGEST_PAUSE).await;
     }
+}
+
+/// One Sentinel may watch hundreds of services.
+fn concerns(event: &Event, service: &str) -> bool {
+    let Event::Message(message) = event else { return true };
+    message.payload().split(|byte| *byte == b' ').any(|word| word == service.as_bytes())
 }
 
 impl Connector for OneSentinel {

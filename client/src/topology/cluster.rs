@@ -1,5 +1,7 @@
 //! Learning a cluster's slot map from whichever node answers first.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::plan::{Plan, slot_ranges};
 use super::probe::{Probe, first_success};
 use super::{Layout, State};
@@ -30,10 +32,14 @@ pub(super) async fn refresh(
 ) -> Result<Plan> {
     let mut nodes: Vec<_> = layout.nodes().collect();
     fastrand::shuffle(&mut nodes);
+    // A primary that is cut off from the others never hears that it has been replaced.
+    let doubted = state.doubted.swap(false, Relaxed);
+    let second_opinion = nodes.first().filter(|_| doubted).map(|node| node.address());
     let (open, others): (Vec<_>, Vec<_>) =
         nodes.into_iter().partition(|node| node.open_link().is_some());
     let others = others.iter().filter(|node| !node.is_troubled()).take(MOST_ASKED);
     let addresses = (hint.iter())
+        .chain(second_opinion)
         .chain(open.iter().take(MOST_ASKED).map(|node| node.address()))
         .chain(&state.context.config.seeds)
         .chain(others.map(|node| node.address()));

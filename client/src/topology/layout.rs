@@ -26,18 +26,20 @@ impl Layout {
         self.slots.is_some()
     }
 
-    /// The shard that serves `slot`. Work without a slot goes to the first that is in good health.
+    /// The shard that serves `slot`. Work without a slot goes to the first that is not down.
     #[inline]
     pub(crate) fn shard(&self, slot: Option<u16>) -> &Shard {
-        match (&self.slots, slot) {
-            (None, _) => &self.shards[0],
-            (Some(slots), Some(slot)) => &self.shards[slots[slot as usize % SLOTS] as usize],
-            (Some(_), None) => self.healthy_shard(),
-        }
+        &self.shards[self.index(slot)]
     }
 
-    fn healthy_shard(&self) -> &Shard {
-        self.shards.iter().find(|shard| !shard.primary.is_troubled()).unwrap_or(&self.shards[0])
+    /// That shard's place in `shards`.
+    #[inline]
+    pub(crate) fn index(&self, slot: Option<u16>) -> usize {
+        match (&self.slots, slot) {
+            (None, _) => 0,
+            (Some(slots), Some(slot)) => slots[slot as usize % SLOTS].into(),
+            (Some(_), None) => self.shards.iter().position(Shard::is_up).unwrap_or(0),
+        }
     }
 
     pub(crate) fn nodes(&self) -> impl Iterator<Item = &Arc<Node>> {
@@ -46,6 +48,15 @@ impl Layout {
 }
 
 impl Shard {
+    /// A primary that is being dialled for the first time counts as up. If it did not, a burst of
+    /// calls would go to one shard each.
+    fn is_up(&self) -> bool {
+        match self.primary.current_link() {
+            Some(link) => link.closed().is_none(),
+            None => self.primary.outage().is_none(),
+        }
+    }
+
     /// The node for a read. No read waits for a replica: one that is not connected is dialled in
     /// the background, and passed over until it is.
     #[inline]

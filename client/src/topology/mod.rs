@@ -8,6 +8,7 @@ mod direct;
 mod farewell;
 #[cfg(fuzzing)]
 pub(crate) mod fuzzing;
+mod keeper;
 mod layout;
 mod plan;
 mod probe;
@@ -16,6 +17,7 @@ mod slot;
 mod state;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use arc_swap::Guard;
@@ -32,6 +34,10 @@ use crate::context::Context;
 use crate::link::Link;
 use crate::node::Node;
 use crate::{Address, Error, ReadFrom, Result};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/cluster.md")]
+struct Manual;
 
 pub(crate) struct Topology {
     state: Arc<State>,
@@ -69,7 +75,7 @@ impl Topology {
         self.keeper.ensure(|| {
             self.state.health.clear();
             let state = self.state.clone();
-            async move { state.keep().await }
+            async move { keeper::keep(&state).await }
         })
     }
 
@@ -154,6 +160,12 @@ impl Topology {
     /// Asks for the layout to be checked soon.
     pub(crate) fn suspect(&self) {
         self.context().trouble.notify_one();
+    }
+
+    /// Asks for the layout to be checked soon, and not only with the nodes that are in use.
+    pub(crate) fn doubt(&self) {
+        self.state.doubted.store(true, Relaxed);
+        self.suspect();
     }
 
     /// Refuses new work, gives what is in flight one timeout to finish, and closes every link.

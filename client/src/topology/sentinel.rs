@@ -6,7 +6,7 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use parking_lot::Mutex;
 use respire_resp::{DecodeError, Reply};
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, timeout_at};
 
 use super::plan::Plan;
@@ -21,9 +21,11 @@ const MOST_SENTINELS: usize = 32;
 type Fields = HashMap<String, String>;
 
 pub(super) struct Sentinels {
-    service: String,
+    pub(super) service: String,
     /// The seeds, then those that they named.
     pub(super) known: watch::Sender<Vec<Address>>,
+    /// Rung when one of them has news of the service.
+    pub(super) announced: Notify,
     /// The configuration epoch of the primary in use. Each failover has a higher one.
     epoch: Mutex<u64>,
 }
@@ -36,11 +38,20 @@ struct Opinion {
     peers: Vec<Address>,
 }
 
+/// What came of asking them all.
+struct Poll {
+    newest: Opinion,
+    /// Every known Sentinel answered.
+    is_complete: bool,
+    failed: Vec<Address>,
+}
+
 impl Sentinels {
     pub(super) fn new(service: &str, seeds: &[Address]) -> Self {
         Self {
             service: service.to_owned(),
             known: watch::Sender::new(seeds.to_vec()),
+            announced: Notify::new(),
             epoch: Mutex::new(0),
         }
     }
@@ -50,64 +61,92 @@ impl Sentinels {
         state: &State,
         layout: Option<&Layout>,
     ) -> Result<Option<Plan>> {
-        let Opinion { epoch, primary, replicas, peers } = self.poll(state).await?;
-        self.learn(peers, state.context.config.seeds.len());
-        let current = layout.map(|layout| &layout.shards[0].primary);
-        if current.is_none_or(|current| *current.address() != primary) {
-            // The old primary still calls itself one for a while, so a Sentinel that lags must
-            // not lead back to it. Epochs start again only if all Sentinels were replaced.
-            if epoch < *self.epoch.lock() && current.is_some_and(|current| !current.is_troubled()) {
-                return Ok(None);
-            }
-            verify(state, &primary).await?;
-            *self.epoch.lock() = epoch;
+        let Poll { newest, is_complete, failed } = self.poll(state).await?;
+        let Opinion { epoch, primary, replicas, peers } = newest;
+        self.learn(peers, &failed, state.context.config.seeds.len());
+        let current = layout.map(|layout| layout.shards[0].primary.address());
+        // Epochs start again if the Sentinels are replaced, which shows once all have answered.
+        let lags = !is_complete && epoch < *self.epoch.lock();
+        // The old primary still calls itself one for a while, so a Sentinel that lags must not
+        // lead back to it while the new one stands.
+        if let Some(current) = current.filter(|_| lags)
+            && (*current == primary || verify(state, current).await.is_ok())
+        {
+            return Ok((*current == primary).then(|| Plan::single(primary, replicas)));
         }
+        if current != Some(&primary) {
+            verify(state, &primary).await?;
+        }
+        *self.epoch.lock() = epoch;
         Ok(Some(Plan::single(primary, replicas)))
     }
 
-    /// Adds to the known Sentinels. The seeds always stay; of the others, the oldest make room.
-    fn learn(&self, mut peers: Vec<Address>, seeds: usize) {
+    /// Updates the known Sentinels. The seeds always stay. Another goes when neither we nor its
+    /// peer can reach it, since its address may pass to a stranger, or else to make room.
+    fn learn(&self, mut peers: Vec<Address>, failed: &[Address], seeds: usize) {
         self.known.send_if_modified(|known| {
+            let is_gone = |peer: &mut Address| failed.contains(peer) && !peers.contains(peer);
+            let forgotten = known.extract_if(seeds.., is_gone).count();
+            let room = MOST_SENTINELS.saturating_sub(seeds);
+            peers.sort();
+            peers.truncate(room);
             peers.retain(|peer| !known.contains(peer));
             known.extend_from_slice(&peers);
-            let excess = known.len().saturating_sub(MOST_SENTINELS.max(seeds));
+            let excess = (known.len() - seeds).saturating_sub(room);
             known.drain(seeds..seeds + excess);
-            !peers.is_empty()
+            forgotten + peers.len() > 0
         });
     }
 
     /// Asks every Sentinel, and believes the newest of those that answer promptly.
-    async fn poll(&self, state: &State) -> Result<Opinion> {
+    async fn poll(&self, state: &State) -> Result<Poll> {
         let known = self.known.borrow().clone();
-        let mut asked: FuturesUnordered<_> =
-            known.iter().map(|address| self.ask(state, address)).collect();
-        let mut failure = None;
-        let mut best = loop {
+        let mut asked = FuturesUnordered::new();
+        for address in &known {
+            asked.push(async move { (address, self.ask(state, address).await) });
+        }
+        let (mut failure, mut failed) = (None, Vec::new());
+        let mut newest = loop {
             match asked.next().await {
-                Some(Ok(opinion)) => break opinion,
-                Some(Err(error)) => keep_telling(&mut failure, error),
+                Some((_, Ok(opinion))) => break opinion,
+                Some((address, Err(error))) => {
+                    keep_telling(&mut failure, error);
+                    failed.push(address.clone());
+                }
                 None => return Err(failure.unwrap_or_else(nobody)),
             }
         };
         let grace = Instant::now() + HEAD_START;
-        while let Ok(Some(opinion)) = timeout_at(grace, asked.next()).await {
-            best = opinion.ok().filter(|opinion| opinion.epoch > best.epoch).unwrap_or(best);
+        while let Ok(Some((address, opinion))) = timeout_at(grace, asked.next()).await {
+            match opinion {
+                Ok(opinion) if opinion.epoch > newest.epoch => newest = opinion,
+                Ok(_) => {}
+                Err(_) => failed.push(address.clone()),
+            }
         }
-        Ok(best)
+        Ok(Poll { newest, is_complete: failed.is_empty() && asked.is_empty(), failed })
+    }
+
+    /// Zero if the Sentinel will not say.
+    async fn epoch_at(&self, probe: &Probe) -> u64 {
+        let words = ["SENTINEL", "MASTER", &self.service];
+        let details = probe.ask(&words, |reply| reply.decode::<Fields>()).await;
+        details.ok().and_then(|details| details.get("config-epoch")?.parse().ok()).unwrap_or(0)
     }
 
     async fn ask(&self, state: &State, address: &Address) -> Result<Opinion> {
         let probe = Probe::dial(&state.context, address, Purpose::Sentinel).await?;
         let service = self.service.as_str();
         let map = |address| state.context.config.map_address(address);
-        // The epoch is read first, so the address is never older than it. The address is asked
-        // for apart, since during a failover only that command names the promoted replica.
-        let details =
-            probe.ask(&["SENTINEL", "MASTER", service], |reply| reply.decode::<Fields>()).await;
-        let epoch = details.ok().and_then(|details| details.get("config-epoch")?.parse().ok());
-        let primary: Option<(String, u16)> = probe
-            .ask(&["SENTINEL", "GET-MASTER-ADDR-BY-NAME", service], |reply| reply.decode())
-            .await?;
+        // During a failover only this command names the promoted replica, and it gives no epoch.
+        let words = ["SENTINEL", "GET-MASTER-ADDR-BY-NAME", service];
+        let named = || probe.ask(&words, |reply| reply.decode::<Option<(String, u16)>>());
+        let before = self.epoch_at(&probe).await;
+        let mut primary = named().await?;
+        let epoch = self.epoch_at(&probe).await;
+        if epoch != before {
+            primary = named().await?;
+        }
         let Some((host, port)) = primary else {
             let message = format!("the Sentinel knows no service named {service:?}");
             return Err(Error::new(ErrorKind::Config, message).at(address));
@@ -118,7 +157,7 @@ impl Sentinels {
         let peers =
             probe.ask(&["SENTINEL", "SENTINELS", service], healthy).await.unwrap_or_default();
         Ok(Opinion {
-            epoch: epoch.unwrap_or(0),
+            epoch,
             primary: map(Address::tcp(&host, port)),
             replicas: replicas.into_iter().map(map).collect(),
             peers: peers.into_iter().map(map).collect(),

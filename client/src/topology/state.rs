@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::sync::atomic::AtomicBool;
+use std::time::Instant;
 
 use arc_swap::ArcSwapOption;
 use parking_lot::Mutex;
@@ -12,16 +13,10 @@ use tokio_util::sync::CancellationToken;
 use super::layout::{Layout, Shard};
 use super::plan::Plan;
 use super::sentinel::Sentinels;
-use super::{announcements, cluster, direct, farewell};
-use crate::backoff::{Backoff, LONGEST_PAUSE};
+use super::{cluster, direct, farewell};
 use crate::context::Context;
 use crate::node::{Health, Node};
 use crate::{Address, ConnectionEvent, Error, Result};
-
-/// However much trouble is reported, refreshes are this far apart.
-const LEAST_GAP: Duration = Duration::from_millis(25);
-/// While a primary is out of reach, a promotion is looked for this often.
-const FAILOVER_POLL: Duration = Duration::from_millis(200);
 
 /// What the keeper task needs. It does not hold the topology itself, whose drop ends it.
 pub(super) struct State {
@@ -33,6 +28,8 @@ pub(super) struct State {
     last: tokio::sync::Mutex<Option<(Plan, Instant)>>,
     /// The server that a redirect last named, or that was last found demoted.
     pub(super) hint: Mutex<Option<Address>>,
+    /// A node has said that the cluster is down, which may only be its own view.
+    pub(super) doubted: AtomicBool,
     pub(super) sentinels: Option<Sentinels>,
     pub(super) changes: watch::Sender<()>,
     pub(super) health: Health,
@@ -52,6 +49,7 @@ impl State {
             nodes: Mutex::default(),
             last: tokio::sync::Mutex::new(None),
             hint: Mutex::new(None),
+            doubted: AtomicBool::new(false),
             sentinels,
             changes: watch::Sender::new(()),
             health: Health::default(),
@@ -87,6 +85,7 @@ impl State {
             return Ok(());
         }
         let began = Instant::now();
+        self.forget_strays();
         let known = last.as_ref().map(|(plan, _)| plan);
         let Some(plan) = Box::pin(self.discover(known)).await? else { return Ok(()) };
         if known != Some(&plan) {
@@ -94,6 +93,21 @@ impl State {
         }
         *last = Some((plan, began));
         Ok(())
+    }
+
+    /// A node that only a redirect or a caller named would otherwise be dialled for ever.
+    fn forget_strays(&self) {
+        let mut nodes = self.nodes.lock();
+        let Some(layout) = self.layout.load_full() else { return };
+        if nodes.len() <= layout.nodes().count() {
+            return;
+        }
+        let listed: HashSet<_> = layout.nodes().map(|node| node.address()).collect();
+        let strays: Vec<_> = nodes
+            .extract_if(|address, node| !listed.contains(address) && node.outage().is_some())
+            .collect();
+        drop(nodes);
+        strays.into_iter().for_each(|(_, node)| farewell::dismiss(node, &self.context, false));
     }
 
     async fn discover(&self, last: Option<&Plan>) -> Result<Option<Plan>> {
@@ -112,7 +126,8 @@ impl State {
         let primary = &layout.shards[0].primary;
         let mut candidates = hint.iter().chain(&self.context.config.seeds);
         let elsewhere = candidates.any(|address| address != primary.address());
-        if elsewhere && (hint.is_some() || primary.is_troubled()) {
+        let demoted = primary.open_link().is_some_and(|link| link.server.is_replica());
+        if elsewhere && (hint.is_some() || demoted || primary.is_troubled()) {
             return direct::discover(self, hint).await.map(Some);
         }
         Ok(None)
@@ -157,60 +172,18 @@ impl State {
 
     fn announce(&self, old: &Layout, new: &Layout) {
         let telemetry = self.context.telemetry();
+        let primaries = |layout: &Layout| -> HashSet<Address> {
+            layout.shards.iter().map(|shard| shard.primary.address().clone()).collect()
+        };
+        let (before, after) = (primaries(old), primaries(new));
         for was in &old.shards {
             let heir = new.shard(Some(was.first_slot)).primary.address();
             // Slots that go to another primary are a reshard.
-            if !old.shards.iter().any(|shard| shard.primary.address() == heir)
-                && !new.shards.iter().any(|shard| shard.primary.address() == was.primary.address())
-            {
+            if !before.contains(heir) && !after.contains(was.primary.address()) {
                 let (from, to) = (was.primary.address().clone(), heir.clone());
                 telemetry.announce(ConnectionEvent::Failover { from, to });
             }
         }
         telemetry.announce(ConnectionEvent::LayoutChanged);
-    }
-
-    /// Finds the servers, then keeps the layout true.
-    pub(super) async fn keep(&self) {
-        let config = &self.context.config;
-        let mut backoff = Backoff::new(config.retry_delay.min(LONGEST_PAUSE), LONGEST_PAUSE);
-        while self.layout.load().is_none() {
-            let began = Instant::now();
-            if let Err(cause) = self.refresh().await {
-                if self.health.failed(began, cause.clone())
-                    && let Some(seed) = cause.address().or(config.seeds.first()).cloned()
-                {
-                    self.context.telemetry().announce(ConnectionEvent::Unreachable(seed, cause));
-                }
-                tokio::time::sleep(backoff.pause()).await;
-            }
-        }
-        match &self.sentinels {
-            Some(sentinels) => {
-                tokio::join!(
-                    self.follow(),
-                    announcements::listen(&self.context, sentinels.known.subscribe())
-                );
-            }
-            None => self.follow().await,
-        }
-    }
-
-    async fn follow(&self) {
-        let mut failed = false;
-        while let Some(layout) = self.layout.load_full() {
-            let troubled = failed || layout.shards.iter().any(|shard| shard.primary.is_troubled());
-            drop(layout);
-            let interval =
-                if troubled { FAILOVER_POLL } else { self.context.config.refresh_interval };
-            let interval = interval.mul_f64(0.75 + fastrand::f64() / 4.0);
-            let _ = tokio::time::timeout(interval, self.context.trouble.notified()).await;
-            failed = self
-                .refresh()
-                .await
-                .inspect_err(|cause| tracing::debug!(%cause, "refresh failed"))
-                .is_err();
-            tokio::time::sleep(if failed { FAILOVER_POLL } else { LEAST_GAP }).await;
-        }
     }
 }

@@ -3,10 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
+use futures_util::future::try_join_all;
 use parking_lot::Mutex;
 use respire::{Client, key_slot};
-use respire_tests::Mock;
+use respire_tests::{Mock, Port, eventually};
+
+use super::{mock_in, tasks};
 
 /// One mock that plays every node. They differ in their host names, which all resolve to it.
 struct Nodes {
@@ -19,22 +23,15 @@ struct Nodes {
 impl Nodes {
     fn start(slots: String) -> Self {
         let (slots, refreshes) = (Arc::new(Mutex::new(slots)), Arc::new(AtomicUsize::new(0)));
-        let shared = (slots.clone(), refreshes.clone());
-        let mock = Mock::start(move |mut connection| {
-            let (slots, refreshes) = shared.clone();
-            async move {
-                while let Some(command) = connection.read_any().await {
-                    let reply = match command.name().as_str() {
-                        "HELLO" => "%2\r\n+server\r\n+redis\r\n+mode\r\n+cluster\r\n".to_owned(),
-                        "CLUSTER" => {
-                            refreshes.fetch_add(1, Relaxed);
-                            slots.lock().clone()
-                        }
-                        _ => "+OK\r\n".to_owned(),
-                    };
-                    connection.write(reply).await;
-                }
+        let (map, count) = (slots.clone(), refreshes.clone());
+        let mock = mock_in("cluster", move |command| match command.name().as_str() {
+            "CLUSTER" => {
+                count.fetch_add(1, Relaxed);
+                map.lock().clone()
             }
+            // The key is the error to answer with.
+            "GET" => format!("-{}\r\n", command.word(1)),
+            _ => "+OK\r\n".to_owned(),
         });
         Self { mock, slots, dials: Arc::default(), refreshes }
     }
@@ -57,9 +54,19 @@ fn slots(ranges: impl IntoIterator<Item = (usize, usize, String)>) -> String {
     format!("*{}\r\n{}", ranges.len(), ranges.concat())
 }
 
+fn shard(n: usize) -> (usize, usize, String) {
+    (n * 16_384 / 500, (n + 1) * 16_384 / 500 - 1, format!("n{n}.example"))
+}
+
+/// One shard on loopback, which has every slot.
+fn sole_shard(ports: &[u16]) -> String {
+    let node = |port| format!("*3\r\n+127.0.0.1\r\n:{port}\r\n+id\r\n");
+    let nodes: String = ports.iter().map(node).collect();
+    format!("*1\r\n*{}\r\n:0\r\n:16383\r\n{nodes}", 2 + ports.len())
+}
+
 #[tokio::test]
 async fn of_500_shards_only_those_in_use_are_dialled() {
-    let shard = |n: usize| (n * 16_384 / 500, (n + 1) * 16_384 / 500 - 1, format!("n{n}.example"));
     let nodes = Nodes::start(slots((0..500).map(shard)));
     let redis = nodes.connect().await;
     let mut expected = vec!["seed.example".to_owned()];
@@ -104,4 +111,64 @@ async fn the_last_good_map_outlives_bad_replies() {
         assert_eq!(hosts, ["low.example", "high.example"], "after {reply:?}");
     }
     assert!(!nodes.dials.lock().iter().any(|host| host == "?"));
+}
+
+#[tokio::test]
+async fn a_burst_of_calls_without_keys_dials_one_shard() {
+    let nodes = Nodes::start(slots((0..500).map(shard)));
+    let redis = nodes.connect().await;
+    try_join_all((0..100).map(|_| redis.command("ECHO").arg("hello"))).await.unwrap();
+    let mut dials = nodes.dials.lock().clone();
+    dials.retain(|host| host != "seed.example");
+    // A slow dial sets off a refresh, which may ask a few others.
+    assert!(dials.len() < 30, "{} nodes were dialled", dials.len());
+}
+
+#[tokio::test]
+async fn trouble_that_no_refresh_explains_sets_off_few() {
+    let nodes = Nodes::start(slots([(0, 16_383, "only.example".into())]));
+    let redis = nodes.connect().await;
+    let start = Instant::now();
+    let refused = |_| redis.get("TRYAGAIN later").timeout(Duration::from_millis(20));
+    while start.elapsed() < Duration::from_millis(1_500) {
+        futures_util::future::join_all((0..10).map(refused)).await;
+    }
+    let refreshes = nodes.refreshes.load(Relaxed);
+    assert!(refreshes as u128 <= 12 + start.elapsed().as_millis() / 200, "{refreshes}");
+}
+
+#[tokio::test]
+async fn a_primary_that_is_cut_off_from_its_cluster_is_left() {
+    let stale = Arc::new(Mutex::new(String::new()));
+    let fresh = Arc::new(Mutex::new(String::new()));
+    let node = |map: &Arc<Mutex<String>>, answer: &'static str| {
+        let map = map.clone();
+        mock_in("cluster", move |command| match command.name().as_str() {
+            "CLUSTER" => map.lock().clone(),
+            _ => answer.to_owned(),
+        })
+    };
+    let (old, heir) =
+        (node(&stale, "-CLUSTERDOWN The cluster is down\r\n"), node(&fresh, ":1\r\n"));
+    *stale.lock() = sole_shard(&[old.address().port(), heir.address().port()]);
+    *fresh.lock() = sole_shard(&[heir.address().port()]);
+    let settings = Client::builder(old.url()).timeout(Duration::from_secs(15)).attempts(1_000);
+    assert_eq!(settings.connect().await.unwrap().incr("n").await.unwrap(), 1);
+}
+
+#[tokio::test]
+async fn a_dead_node_that_only_a_redirect_named_is_not_dialled_for_ever() {
+    let (map, dead) = (Arc::new(Mutex::new(String::new())), Port::reserve());
+    let (shared, ask) = (map.clone(), format!("-ASK 1 {}\r\n", dead.address()));
+    let node = mock_in("cluster", move |command| match command.name().as_str() {
+        "CLUSTER" => shared.lock().clone(),
+        "INCR" => ask.clone(),
+        _ => "+OK\r\n".to_owned(),
+    });
+    *map.lock() = sole_shard(&[node.address().port()]);
+    let redis = Client::connect(node.url()).await.unwrap();
+    redis.set("a", 1).await.unwrap();
+    let before = tasks();
+    redis.incr("a").timeout(Duration::from_millis(500)).await.unwrap_err();
+    eventually("its task has ended", || async { tasks() <= before }).await;
 }

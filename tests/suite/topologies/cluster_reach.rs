@@ -108,3 +108,25 @@ async fn a_node_without_slots_is_refused_unless_discovery_is_off() {
         .await
         .unwrap();
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn nodes_that_announce_ipv6_are_reached() {
+    if std::net::TcpListener::bind("[::1]:0").is_err() {
+        return eprintln!("skipped: this machine has no IPv6");
+    }
+    let cluster = primaries().nodes(Server::builder().config("bind", "127.0.0.1 ::1")).start();
+    for node in cluster.nodes() {
+        node.call(["CONFIG", "SET", "cluster-announce-ip", "::1"]);
+    }
+    let knows =
+        |node: &Server| node.call(["CLUSTER", "NODES"]).text().matches(" ::1:").count() == 3;
+    respire_tests::wait_until("the addresses have spread", || cluster.nodes().iter().all(knows));
+    let redis =
+        Client::connect(format!("redis://[::1]:{}", cluster.nodes()[0].port())).await.unwrap();
+    let keys = fill(&redis, 30).await;
+    let slot = cluster.slot(&keys[0]);
+    cluster.move_slot(slot, cluster.other_primary(slot));
+    assert_eq!(redis.exists(&keys).await.unwrap(), 30);
+    assert!(redis.stats().redirects > 0);
+    assert!(redis.nodes().await.unwrap().iter().all(|node| node.address().host() == Some("::1")));
+}

@@ -119,3 +119,17 @@ async fn a_replica_that_was_named_outright_serves_reads_and_refuses_writes_at_on
     assert_eq!(replica.info("errorstat_READONLY").as_deref(), Some("count=1"));
     assert_eq!(redis.get("a").await.unwrap(), None);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_client_that_only_reads_leaves_a_demoted_seed() {
+    let (first, second) = pair();
+    let redis =
+        Client::connect(format!("redis://{},{}", first.address(), second.address())).await.unwrap();
+    // A link that has settled is replaced at once, so the node never seems to be down.
+    tokio::time::sleep(Duration::from_millis(600)).await;
+    first.call(["REPLICAOF", "127.0.0.1", &second.port().to_string()]);
+    first.call(["CLIENT", "KILL", "TYPE", "normal"]);
+    tokio::time::sleep(Duration::from_millis(300)).await;
+    second.call(["REPLICAOF", "NO", "ONE"]);
+    super::until_on(&redis, &second).await;
+}

@@ -1,7 +1,8 @@
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use respire::{Client, ErrorKind};
-use respire_tests::{Mock, Proxy, Server};
+use respire_tests::{Cluster, Mock, Proxy, Server};
 
 use super::{drain, fill, small_cluster};
 use crate::runners::on_every_topology;
@@ -109,4 +110,27 @@ async fn a_cluster_scan_says_when_slots_moved() {
         }
         assert_eq!(drain(&mut scan).await.unwrap_err().kind(), ErrorKind::Interrupted);
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_cluster_scan_says_when_a_slot_left_and_came_back() {
+    let (cluster, redis) = small_cluster().await;
+    fill(&redis, 300).await;
+    let mut scan = redis.scan().page_size(10);
+    scan.next().await.unwrap().unwrap();
+    cluster.move_slot(0, &cluster.nodes()[1]);
+    cluster.move_slot(0, &cluster.nodes()[0]);
+    assert_eq!(drain(&mut scan).await.unwrap_err().kind(), ErrorKind::Interrupted);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_cluster_scan_sees_everything_across_a_failover() {
+    let cluster = Cluster::builder().node_timeout(Duration::from_secs(15)).start();
+    let redis = Client::connect(cluster.url()).await.unwrap();
+    let keys: BTreeSet<_> = fill(&redis, 300).await.into_iter().collect();
+    let mut scan = redis.scan().page_size(10).timeout(Duration::from_secs(20));
+    let first = scan.next().await.unwrap().unwrap();
+    cluster.fail_over(0);
+    cluster.nodes()[0].kill();
+    assert_eq!(&drain(&mut scan).await.unwrap() | &[first].into(), keys);
 }

@@ -4,12 +4,7 @@ use respire::{Client, ErrorKind, Event, Tls};
 use respire_tests::{Certificates, SentinelSet, Server, eventually};
 
 use super::load::Load;
-use super::until_blocked;
-
-async fn until_on(redis: &Client, primary: &Server) {
-    let on = || async { redis.nodes().await.unwrap()[0].address().port() == Some(primary.port()) };
-    eventually("the client has moved", on).await;
-}
+use super::{until_blocked, until_on};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn links_pools_and_subscriptions_move_on_the_announcement() {

@@ -1,0 +1,201 @@
+//! Sends commands that are independent of each other, and sends again those that may be.
+
+mod record;
+mod route;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures_util::future::join_all;
+use respire_resp::Command;
+
+use self::route::Group;
+use super::admit::Needs;
+use super::attempts::{Attempts, Redirect};
+use super::carrier::{Carrier, Map};
+use super::results::Results;
+use super::retry::{self, Fate, Step};
+use crate::answer::Answer;
+use crate::link::{Link, Outcome};
+use crate::request::{Options, Request, common_slot};
+use crate::spec::Session;
+use crate::{Client, Error, Result};
+
+pub(super) struct Run<'a, 'r> {
+    client: &'a Client,
+    requests: &'a mut [&'r mut Request],
+    needs: Needs,
+    options: Options,
+    attempts: &'a mut Attempts,
+    /// `None` until the command has been tried. Empty until the batch is seen to need it.
+    results: Vec<Option<Result<Answer>>>,
+    /// The commands whose fate is other than answered.
+    setbacks: HashMap<usize, (Fate, Option<Redirect>)>,
+}
+
+impl<'a, 'r> Run<'a, 'r> {
+    pub(super) fn new(
+        client: &'a Client,
+        requests: &'a mut [&'r mut Request],
+        needs: Needs,
+        options: Options,
+        attempts: &'a mut Attempts,
+    ) -> Self {
+        Self {
+            client,
+            requests,
+            needs,
+            options,
+            attempts,
+            results: Vec::new(),
+            setbacks: HashMap::new(),
+        }
+    }
+
+    /// Runs the batch. `first` is the outcome of an attempt that the hot path has already made.
+    pub(super) async fn finish(mut self, first: Option<(Arc<Link>, Outcome)>) -> Results {
+        let mut pending = Vec::with_capacity(self.requests.len());
+        pending.extend(
+            (0..self.requests.len()).filter(|&index| self.requests[index].foregone().is_none()),
+        );
+        match first {
+            Some((link, outcome)) => self.resume(&link, outcome),
+            None if pending.is_empty() => self.itemize(),
+            None => {
+                if let Some(whole) = self.attempt(&pending).await {
+                    return whole;
+                }
+            }
+        }
+        while !self.setbacks.is_empty() {
+            pending = self.choose();
+            if pending.is_empty() || !self.attempts.next(self.client.telemetry()).await {
+                break;
+            }
+            self.attempt(&pending).await;
+        }
+        let unsent = || Err(Error::usage("the command was not sent"));
+        Results::Each(
+            self.results.into_iter().map(|result| result.unwrap_or_else(unsent)).collect(),
+        )
+    }
+
+    /// Begins to keep a result for each command.
+    fn itemize(&mut self) {
+        if self.results.is_empty() {
+            let foregone =
+                |request: &&mut Request| request.foregone().map(Answer::foregone).map(Ok);
+            self.results = self.requests.iter().map(foregone).collect();
+        }
+    }
+
+    fn resume(&mut self, link: &Arc<Link>, outcome: Outcome) {
+        let topology = &self.client.core.topology;
+        let node = topology.node_of(link);
+        let map = topology.current().clone().map_or_else(|| Map::Fixed(node.clone()), Map::Routed);
+        self.record(&map, &Group { node, members: vec![(0, false)] }, link, outcome);
+    }
+
+    /// Returns the results if the first attempt has settled the whole batch in one piece.
+    async fn attempt(&mut self, pending: &[usize]) -> Option<Results> {
+        let began = Instant::now();
+        let requests = &*self.requests;
+        let slot = || common_slot(pending.iter().flat_map(|&index| requests[index].keys()));
+        let map = Map::of(self.client, slot, self.attempts.give_up).await;
+        let (map, groups) =
+            match map.and_then(|map| self.group(&map, pending).map(|groups| (map, groups))) {
+                Ok(routed) => routed,
+                Err(error) => {
+                    self.unconnected(pending.iter().copied(), &error);
+                    return None;
+                }
+            };
+        let sent = match &groups[..] {
+            [only] => vec![self.send(only).await],
+            groups => join_all(groups.iter().map(|group| self.send(group))).await,
+        };
+        for (group, sent) in groups.iter().zip(sent) {
+            let whole = self.results.is_empty()
+                && group.members.len() == self.requests.len()
+                && self.client.scope.lease().is_none();
+            match sent {
+                Ok((link, Outcome::Many(frames))) if whole && !frames.has_error() => {
+                    return Some(Results::Whole(frames, link));
+                }
+                Ok((link, outcome)) => self.record(&map, group, &link, outcome),
+                Err(error) => {
+                    self.unconnected(group.members.iter().map(|(index, _)| *index), &error)
+                }
+            }
+        }
+        if self.needs.exclusive {
+            self.attempts.blocked_for(began.elapsed());
+        }
+        None
+    }
+
+    async fn send(&self, group: &Group) -> Result<(Arc<Link>, Outcome)> {
+        let Needs { exclusive, .. } = self.needs;
+        let carrier =
+            Carrier::get(self.client, &group.node, exclusive, self.attempts.give_up).await?;
+        let asking = Command::new("ASKING");
+        let mut commands = Vec::with_capacity(group.members.len());
+        for &(index, ask) in &group.members {
+            commands.extend(ask.then_some(&asking));
+            commands.push(&self.requests[index].command);
+        }
+        let _turn = match self.client.scope.lease() {
+            Some(lease) => {
+                let requests = group.members.iter().map(|(index, _)| &*self.requests[*index]);
+                Some(lease.before_sending(requests).await?)
+            }
+            None => None,
+        };
+        let outcome =
+            carrier.exchange(&commands, exclusive.then_some(&group.node), self.attempts).await;
+        Ok((carrier.link, outcome))
+    }
+
+    /// The commands to send again.
+    fn choose(&self) -> Vec<usize> {
+        let sent =
+            || (0..self.requests.len()).filter(|&index| self.requests[index].foregone().is_none());
+        let steps: Vec<_> = sent().map(|index| self.step(index)).collect();
+        let chosen = retry::resend(&steps);
+        // A WAIT that is sent without the writes before it would vouch for nothing.
+        if self.needs.one_link && chosen.len() < steps.len() {
+            return self.restart(&steps, sent().collect());
+        }
+        let places: Vec<_> = sent().collect();
+        chosen.into_iter().map(|step| places[step]).collect()
+    }
+
+    /// A batch with a WAIT is sent again whole, if none of its writes can have run, or not at all.
+    fn restart(&self, steps: &[Step<'_>], all: Vec<usize>) -> Vec<usize> {
+        let spec = |step: &Step<'_>| *step.request.spec();
+        let mut writes = steps
+            .iter()
+            .filter(|step| !spec(step).read_only && spec(step).session != Session::FollowsWrites);
+        if writes.all(|step| step.fate == Fate::NotRun && !step.may_have_run) {
+            all
+        } else {
+            Vec::new()
+        }
+    }
+
+    fn step(&self, index: usize) -> Step<'_> {
+        let request = &*self.requests[index];
+        let fate = self.setbacks.get(&index).map_or(Fate::Answered, |(fate, _)| *fate);
+        let may_have_run = match &self.results[index] {
+            Some(Err(error)) => error.may_have_run(),
+            _ => true,
+        };
+        Step {
+            request,
+            fate,
+            may_have_run,
+            idempotent: self.options.idempotent || request.options.idempotent,
+        }
+    }
+}
