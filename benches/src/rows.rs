@@ -1,7 +1,8 @@
 //! The rows of the comparison: the work, who does it, and the goals.
 
 use crate::contestants::{
-    Contestant, Deadpool, Fred, Reader, RedisRs, RedisRsCluster, Respire, RespireLease, Rustis,
+    Contestant, Deadpool, Fred, Reader, RedisRs, RedisRsCached, RedisRsCluster, Respire,
+    RespireLease, RespireNear, Rustis,
 };
 use crate::goal::Against::{Best, Named, Nobody};
 use crate::goal::Goal;
@@ -148,6 +149,11 @@ pub fn all() -> Vec<Row> {
         &[Goal(Rate, Best, 1.8)],
     );
     rows.push(Row { runners: vec![reader::<RespireLease>, reader::<Deadpool>], ..lease });
+    for (name, tasks) in [("one task", 1), ("two tasks", 2)] {
+        let name = format!("Near-cache hit, {name}");
+        let row = Row::new(name, Work::Hit(tasks), &[Goal(Rate, Named(REDIS_RS), 2.0)]);
+        rows.push(Row { runners: vec![reader::<RespireNear>, reader::<RedisRsCached>], ..row });
+    }
     for (name, kind, redis_rs) in [
         ("TLS", Kind::Tls, whole::<RedisRs> as Runner),
         ("Cluster", Kind::Cluster, whole::<RedisRsCluster>),

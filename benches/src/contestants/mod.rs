@@ -12,8 +12,8 @@ use std::collections::HashMap;
 use bytes::Bytes;
 
 pub use self::fred::Fred;
-pub use self::redis_rs::{Deadpool, RedisRs, RedisRsCluster};
-pub use self::respire::{Respire, RespireLease};
+pub use self::redis_rs::{Deadpool, RedisRs, RedisRsCached, RedisRsCluster};
+pub use self::respire::{Respire, RespireLease, RespireNear};
 pub use self::rustis::Rustis;
 use crate::data::Entry;
 use crate::target::Target;

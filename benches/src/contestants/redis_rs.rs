@@ -5,6 +5,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::StreamExt;
 use redis::aio::{ConnectionLike, MultiplexedConnection};
+use redis::caching::CacheConfig;
 use redis::cluster::ClusterClient;
 use redis::cluster_async::ClusterConnection;
 use redis::io::tcp::TcpSettings;
@@ -27,6 +28,10 @@ pub type RedisRsCluster = RedisRs<ClusterConnection>;
 /// redis-rs behind deadpool-redis, taking a connection for each call.
 #[derive(Clone, Debug)]
 pub struct Deadpool(deadpool_redis::Pool);
+
+/// redis-rs with its client-side cache, which by default has room for 10,000 keys.
+#[derive(Clone, Debug)]
+pub struct RedisRsCached(MultiplexedConnection);
 
 fn no_delay() -> TcpSettings {
     TcpSettings::default().set_nodelay(true)
@@ -63,6 +68,18 @@ impl Open for ClusterConnection {
     async fn open(target: &Target) -> Self {
         let client = ClusterClient::builder([target.url()]).tcp_settings(no_delay()).build();
         client.unwrap().get_async_connection().await.unwrap()
+    }
+}
+
+impl Reader for RedisRsCached {
+    async fn connect(target: &Target) -> Option<Self> {
+        let client = Client::open(settings(format!("{}?protocol=resp3", target.url()))).unwrap();
+        let config = AsyncConnectionConfig::new().set_cache_config(CacheConfig::new());
+        Some(Self(client.get_multiplexed_async_connection_with_config(&config).await.unwrap()))
+    }
+
+    async fn get(&mut self, key: &'static str) -> Option<String> {
+        self.0.get(key).await.unwrap()
     }
 }
 

@@ -2,6 +2,7 @@ use std::collections::HashMap;
 
 use bytes::Bytes;
 use respire::{Client, Event};
+use respire_cache::NearCache;
 
 use super::{CHANNEL, Contestant, Reader};
 use crate::data::Entry;
@@ -14,6 +15,22 @@ pub struct Respire(Client);
 /// respire, taking a lease for each call.
 #[derive(Clone, Debug)]
 pub struct RespireLease(Client);
+
+/// respire, behind a near cache with its default settings.
+#[derive(Clone, Debug)]
+pub struct RespireNear(Client, NearCache);
+
+impl Reader for RespireNear {
+    async fn connect(target: &Target) -> Option<Self> {
+        let redis = target.respire().await;
+        let near = NearCache::builder(&redis).build();
+        Some(Self(redis, near))
+    }
+
+    async fn get(&mut self, key: &'static str) -> Option<String> {
+        self.1.read(self.0.get(key)).await.unwrap()
+    }
+}
 
 impl Reader for RespireLease {
     async fn connect(target: &Target) -> Option<Self> {

@@ -17,6 +17,8 @@ use crate::target::Target;
 pub enum Work {
     /// GET from this many tasks. From one, the latency of each call is taken too.
     Get(usize),
+    /// GET from this many tasks, of keys that have all been read before.
+    Hit(usize),
     /// SET from this many tasks.
     Set(usize),
     /// INCR from this many tasks.
@@ -54,9 +56,40 @@ impl Work {
 
 /// Runs one round of GETs, for something that does nothing else.
 pub async fn read<R: Reader>(work: Work, target: &Target, round: Round) -> Option<Sample> {
-    let Work::Get(tasks) = work else { return None };
     let reader = R::connect(target).await?;
-    Some(closed_loop(reader, tasks, round, checked_get).await)
+    match work {
+        Work::Get(tasks) => Some(closed_loop(reader, tasks, round, checked_get).await),
+        Work::Hit(tasks) => Some(hits(reader, tasks, target, round).await),
+        _ => None,
+    }
+}
+
+/// A turn of the loop reads every key, since timing a single hit would take as long as the hit.
+async fn hits<R: Reader>(reader: R, tasks: usize, target: &Target, round: Round) -> Sample {
+    let read_all = |mut reader: R, first: usize| async move {
+        for Entry { key, value, .. } in (first..first + ENTRIES.len()).map(entry) {
+            assert_eq!(reader.get(key).await.as_ref(), Some(value));
+        }
+        // Or two tasks could keep the timer that ends the round from firing.
+        tokio::task::yield_now().await;
+        reader
+    };
+    let reader = read_all(reader, 0).await;
+    let asked = target.server().calls("get");
+    let sample = closed_loop(reader, tasks, round, read_all).await;
+    assert_eq!(target.server().calls("get"), asked, "every read is a hit");
+    each_of(ENTRIES.len(), sample)
+}
+
+/// The figures for each operation, where a turn of the loop made `len` of them.
+fn each_of(len: usize, turns: Sample) -> Sample {
+    let len = len as f64;
+    Sample {
+        rate: turns.rate * len,
+        cpu: turns.cpu / len,
+        allocations: turns.allocations / len,
+        ..turns
+    }
 }
 
 async fn checked_get<R: Reader>(mut reader: R, n: usize) -> R {
@@ -102,13 +135,7 @@ pub async fn run<C: Contestant>(work: Work, target: &Target, round: Round) -> Op
                 client
             })
             .await;
-            let len = len as f64;
-            Sample {
-                rate: sample.rate * len,
-                cpu: sample.cpu / len,
-                allocations: sample.allocations / len,
-                ..sample
-            }
+            each_of(len, sample)
         }
         Work::Lrange => {
             closed_loop(client, 1, round, move |mut client, _| async move {
@@ -163,6 +190,6 @@ pub async fn run<C: Contestant>(work: Work, target: &Target, round: Round) -> Op
             .await
         }
         Work::Messages => messages::receive(client, target, round).await,
-        Work::Idle(_) => return None,
+        Work::Hit(_) | Work::Idle(_) => return None,
     })
 }

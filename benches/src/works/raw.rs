@@ -44,7 +44,7 @@ pub fn run(work: Work, target: &Target, round: Round) -> Option<Sample> {
         Work::Xrange => (1, 1 + 12 * ELEMENTS),
         Work::SetBlob(_) => (1, 1),
         Work::GetBlob(_) => (1, 2),
-        Work::Arrivals(_) | Work::Idle(_) | Work::Messages => return None,
+        Work::Arrivals(_) | Work::Hit(_) | Work::Idle(_) | Work::Messages => return None,
     };
     let batch = |index: usize| {
         let mut bytes = Vec::new();
