@@ -92,12 +92,12 @@ impl Shared {
                 Err(entry.reply.clone())
             }
         };
-        let found = self.tracker.identify(call, |id| self.store.entries.get_with(id, read))??;
+        let found = self.store.entries.get_with(self.tracker.identify(call)?, read)?;
         Some(found.unwrap_or_else(|long| call.decode_reply(&long)))
     }
 
     async fn miss<T, O>(&self, call: &mut Call<'_, T, O>) -> Result<T> {
-        let identified = |read| Some((self.tracker.identify(call, |id| Id::from(id))?, read));
+        let identified = |read| Some((Id::from(self.tracker.identify(call)?), read));
         let Some((id, read)) = self.tracker.prepare(call).and_then(identified) else {
             self.bypasses.fetch_add(1, Relaxed);
             return call.await;

@@ -1,6 +1,5 @@
 //! The tracker: which calls it takes, and its connections.
 
-use std::cell::Cell;
 use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
@@ -18,8 +17,6 @@ use crate::answer::decode_error;
 use crate::client::Scope;
 use crate::node::Node;
 use crate::{Address, Call, Client, Error, Result, Spec};
-
-const LONGEST_CALL: usize = 64 << 10;
 
 /// Sends reads over connections on which the server tracks them, and tells a listener when their
 /// replies go out of date.
@@ -72,33 +69,21 @@ impl Tracker {
         }
     }
 
-    /// Shows `look_up` the bytes that two calls share only if they are the same command.
+    /// Bytes that two calls share only if they are the same command, to look a reply up by.
     ///
-    /// `None` for a call of another client, a lease or a node handle, and for one above 64 KiB.
+    /// `None` for a call of another client, a lease or a node handle, and for one that has an
+    /// argument of 16 KiB or more.
     #[inline]
-    pub fn identify<T, O, R>(
-        &self,
-        call: &Call<'_, T, O>,
-        look_up: impl FnOnce(&[u8]) -> R,
-    ) -> Option<R> {
-        thread_local!(static SCRATCH: Cell<Vec<u8>> = const { Cell::new(Vec::new()) });
-        let (maker, command) = (call.flight.client, &call.flight.request.command);
+    pub fn identify<'c, T, O>(&self, call: &'c Call<'_, T, O>) -> Option<&'c [u8]> {
+        let maker = call.flight.client;
         let is_ours =
             Arc::ptr_eq(&maker.core, &self.client.core) && matches!(maker.scope, Scope::Routed);
-        if !is_ours || command.failure().is_some() || command.encoded_len() > LONGEST_CALL {
-            return None;
-        }
-        let mut id = SCRATCH.try_with(Cell::take).unwrap_or_default();
-        id.clear();
-        command.encode(&mut id);
-        let found = look_up(&id);
-        let _ = SCRATCH.try_with(|scratch| scratch.set(id));
-        Some(found)
+        call.flight.request.command.encoded_words().filter(|_| is_ours)
     }
 
     /// The call as a tracked read, if its reply depends on nothing but keys that can be tracked.
     pub fn prepare<T, O>(&self, call: &Call<'_, T, O>) -> Option<TrackedRead<'_>> {
-        self.identify(call, |_| ())?;
+        self.identify(call)?;
         let request = &call.flight.request;
         let command = &request.command;
         let spec = Spec::of(command)?;
