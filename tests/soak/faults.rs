@@ -1,0 +1,127 @@
+//! The ways in which servers are made to fail.
+
+use std::thread::{self, sleep};
+use std::time::Duration;
+
+use fastrand::Rng;
+use respire_tests::{Server, wait_until};
+
+use crate::deployment::Deployment;
+use crate::site::{Site, TAGS};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Fault {
+    /// The primary is killed, and started again after any successor has taken over.
+    Kill,
+    /// The primary is stopped, and goes on after any successor has taken over.
+    Freeze,
+    /// The primary runs the waiting commands, and closes all connections in place of replying.
+    LoseReplies,
+    CutSubscriptions,
+    FlushScripts,
+    /// An orderly failover, as an operator asks for.
+    FailOver,
+    KillReplica,
+    KillSentinel,
+    /// A slot in use moves to another primary, key by key.
+    Reshard,
+}
+
+use Fault::*;
+
+impl Fault {
+    pub(crate) fn all_for(deployment: &Deployment) -> Vec<Self> {
+        let own: &[Self] = match deployment {
+            Deployment::Standalone(_) => &[],
+            Deployment::Sentinel(_) => &[FailOver, KillReplica, KillSentinel],
+            Deployment::Cluster(_) => &[FailOver, KillReplica, Reshard, Reshard],
+        };
+        [&[Kill, Freeze, LoseReplies, CutSubscriptions, FlushScripts], own].concat()
+    }
+
+    pub(crate) fn replaces_a_primary(self, deployment: &Deployment) -> bool {
+        matches!(self, Kill | Freeze | FailOver) && !matches!(deployment, Deployment::Standalone(_))
+    }
+
+    pub(crate) fn inflict(self, deployment: &Deployment, site: &Site, random: &mut Rng) {
+        let tag = TAGS[random.usize(..TAGS.len())];
+        let primary = deployment.primary_of(tag);
+        let replica = deployment.replica_of(primary);
+        let outage = Duration::from_millis(random.u64(..3000));
+        let do_without_primary = || {
+            let Some(replica) = replica else { return sleep(outage) };
+            match deployment {
+                Deployment::Sentinel(set) => _ = set.wait_for_successor(primary),
+                Deployment::Cluster(cluster) => cluster.wait_for_owner(cluster.slot(tag), replica),
+                Deployment::Standalone(_) => {}
+            }
+            site.check_recovery(format_args!("{self:?}, before the old primary is back"));
+        };
+        match (self, deployment) {
+            (Kill, _) => {
+                primary.kill();
+                do_without_primary();
+                restart(primary);
+            }
+            (Freeze, _) => {
+                primary.freeze();
+                do_without_primary();
+                primary.thaw();
+            }
+            (LoseReplies, _) => (0..3).for_each(|_| lose_replies(primary)),
+            (CutSubscriptions, _) => {
+                for primary in deployment.primaries() {
+                    primary.call(["CLIENT", "KILL", "TYPE", "pubsub"]);
+                }
+            }
+            (FlushScripts, _) => _ = primary.call(["SCRIPT", "FLUSH"]),
+            (KillReplica, _) => bounce(replica.expect("a replica"), outage),
+            (KillSentinel, Deployment::Sentinel(set)) => {
+                bounce(&set.sentinels()[random.usize(..set.sentinels().len())], outage);
+            }
+            (FailOver, Deployment::Sentinel(set)) => {
+                set.fail_over();
+                site.check_recovery("FailOver, before the old primary is demoted");
+            }
+            (FailOver, Deployment::Cluster(cluster)) => _ = cluster.fail_over(cluster.slot(tag)),
+            (Reshard, Deployment::Cluster(cluster)) => {
+                let slot = cluster.slot(tag);
+                let mut others = cluster.primaries();
+                others.retain(|other| other.port() != primary.port());
+                let moving = cluster.begin_move(slot, others[random.usize(..others.len())]);
+                let keys = primary.call(["CLUSTER", "GETKEYSINSLOT", &slot.to_string(), "1000"]);
+                for key in keys.list() {
+                    moving.move_key(key.bytes());
+                    sleep(outage / keys.list().len() as u32);
+                }
+                moving.finish();
+            }
+            _ => unreachable!("{self:?} is not for {}", deployment.name()),
+        }
+    }
+}
+
+fn restart(server: &Server) {
+    server.restart();
+    wait_until("the data is loaded", || server.info("loading").as_deref() != Some("1"));
+}
+
+fn bounce(server: &Server, outage: Duration) {
+    server.kill();
+    sleep(outage);
+    restart(server);
+}
+
+/// A server that wakes up reads every socket before it writes to any.
+fn lose_replies(server: &Server) {
+    const PAUSE: Duration = Duration::from_millis(150);
+    let mut admin = server.admin();
+    server.freeze();
+    sleep(PAUSE);
+    thread::scope(|scope| {
+        scope.spawn(|| admin.call(["CLIENT", "KILL", "TYPE", "normal"]));
+        sleep(PAUSE);
+        server.thaw();
+    });
+    sleep(2 * PAUSE);
+}

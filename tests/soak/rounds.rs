@@ -1,0 +1,60 @@
+//! One topology's schedule: a fault, the recovery and an audit, over and over.
+
+use std::thread::sleep;
+use std::time::Duration;
+
+use fastrand::Rng;
+
+use crate::deployment::Deployment;
+use crate::faults::Fault;
+use crate::journal::Journal;
+use crate::report;
+use crate::site::Site;
+
+pub(crate) fn run(
+    deployment: &Deployment,
+    site: &Site,
+    mut random: Rng,
+    goes_on: impl Fn() -> bool,
+) {
+    // Faults are dealt from a deck, so that a short run has no kind twice.
+    let mut deck = Vec::new();
+    deployment.settle();
+    site.check_recovery("the start");
+    while goes_on() {
+        if deck.is_empty() {
+            deck = Fault::all_for(deployment);
+            random.shuffle(&mut deck);
+        }
+        let fault = deck.pop().expect("a fault");
+        round(deployment, site, fault, &mut random);
+    }
+}
+
+fn round(deployment: &Deployment, site: &Site, fault: Fault, random: &mut Rng) {
+    let primaries = deployment.primaries();
+    let journals: Vec<_> = primaries.iter().map(|primary| Journal::follow(primary)).collect();
+    sleep(Duration::from_millis(random.u64(2000..4000)));
+
+    let is_failover = fault.replaces_a_primary(deployment);
+    if is_failover {
+        site.next_era();
+        primaries.iter().for_each(|primary| deployment.wait_for_replica(primary));
+    }
+    report::log(site.name, format_args!("{fault:?}"));
+    site.count(format_args!("faults: {fault:?}"));
+    fault.inflict(deployment, site, random);
+    deployment.settle();
+    if is_failover {
+        site.next_era();
+    }
+    site.check_recovery(format_args!("{fault:?}"));
+
+    for (primary, journal) in primaries.into_iter().zip(journals) {
+        if !primary.is_primary() {
+            site.count(if is_failover { "failovers" } else { "failovers, unplanned" });
+            site.ledger.ran_on_deposed(journal.writes());
+        }
+    }
+    site.ledger.next_round(deployment);
+}
