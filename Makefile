@@ -4,8 +4,10 @@
 THREADS ?= 8
 # For each fuzz target.
 FUZZ_SECONDS ?= 600
+# For the soak. SEED repeats an earlier run's faults.
+MINUTES ?= 20
 
-.PHONY: demo test bench fuzz server
+.PHONY: demo test bench fuzz soak server
 
 demo:
 	@scripts/demo
@@ -19,6 +21,11 @@ bench: server
 
 fuzz:
 	@fuzz/run $(FUZZ_SECONDS) $(TARGETS)
+
+# It names the same packages as `test`, so that the two share one build.
+soak: server
+	@SOAK_MINUTES='$(MINUTES)' SOAK_SEED='$(SEED)' scripts/with-more-files \
+		cargo test --workspace --exclude respire-benches --all-features --test soak
 
 server:
 	@server=$$(scripts/server) && echo "Using $$server"

@@ -14,6 +14,8 @@ use crate::site::{Era, Site, TAGS, TIMEOUT};
 
 const TTL: Duration = Duration::from_secs(2);
 const WAIT: Duration = Duration::from_millis(500);
+/// What a request that is under way as the wait ends may add.
+const GRACE: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 struct Holders {
@@ -41,8 +43,7 @@ pub(super) fn start(crew: &mut Crew<'_>, clients: &[Client; 2]) {
 impl Job for Contender {
     async fn turn(&mut self, site: &Site, random: &mut Rng) -> bool {
         let era = site.era();
-        // It may subscribe, and ask once more as the wait ends.
-        let acquire = site.call("Lock::acquire", WAIT + 2 * TIMEOUT, self.lock.acquire(WAIT));
+        let acquire = site.call("Lock::acquire", WAIT + GRACE, self.lock.acquire(WAIT));
         let Some(Ok(Some(guard))) = fickle(site, random, acquire).await else { return false };
         self.enter(site, guard, era);
         // Some hold it for long enough to renew it.

@@ -96,7 +96,7 @@ impl Job for Feed {
 
 impl Feed {
     async fn publish(&mut self, site: &Site) {
-        let (number, at) = (self.next, Instant::now());
+        let (number, at, era) = (self.next, Instant::now(), site.era());
         self.next += 1;
         let call = match self.kind {
             Kind::Shard => self.publisher.spublish(&self.channel, number),
@@ -104,8 +104,9 @@ impl Feed {
         };
         let result = site.call("PUBLISH", TIMEOUT, call).await;
         // Cluster nodes pass a message on without promise, so it is owed only if the node that took
-        // it has the subscriber.
-        let is_relayed = site.is_cluster && self.kind != Kind::Shard;
+        // it has the subscriber. A shard's primary has, but a deposed one still takes messages.
+        let is_relayed =
+            site.is_cluster && !(self.kind == Kind::Shard && site.is_steady_since(era));
         let is_owed = result.as_ref().is_ok_and(|&receivers| receivers > 0 || !is_relayed);
         let is_denied = result.is_err_and(|error| !error.may_have_run());
         self.sent.insert(number, Sent { at, is_owed, is_denied, has_arrived: false });
