@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use respire::Result;
 
 use crate::deployment::Deployment;
+use crate::faults::Fault;
 use crate::report;
 use crate::site::TAGS;
 
@@ -28,8 +29,8 @@ struct Entry {
     list: String,
     round: u64,
     told: Told,
-    /// A primary that was later replaced has it in its own file.
-    on_deposed: bool,
+    /// The fault that replaced a primary which has it in its own file.
+    deposed_by: Option<Fault>,
 }
 
 #[derive(Debug)]
@@ -74,7 +75,7 @@ impl Ledger {
         let (id, round) = (books.next_id, books.round);
         let list = list(tag, round);
         let entry =
-            Entry { kind, list: list.clone(), round, told: Told::Unknown, on_deposed: false };
+            Entry { kind, list: list.clone(), round, told: Told::Unknown, deposed_by: None };
         books.entries.insert(id, entry);
         Write { id, list, item: format!("write-{id}") }
     }
@@ -88,10 +89,10 @@ impl Ledger {
         is_done
     }
 
-    pub(crate) fn ran_on_deposed(&self, ids: Vec<u64>) {
+    pub(crate) fn ran_on_deposed(&self, ids: Vec<u64>, fault: Fault) {
         let mut books = self.0.lock();
         for id in ids {
-            books.entries.entry(id).and_modify(|entry| entry.on_deposed = true);
+            books.entries.entry(id).and_modify(|entry| entry.deposed_by = Some(fault));
         }
     }
 
@@ -129,15 +130,16 @@ fn audit(deployment: &Deployment, round: u64, entries: BTreeMap<u64, Entry>) {
     for (id, entry) in entries {
         let places = places.remove(&id).unwrap_or_default();
         // A move's item is in the file from the push before it.
-        let ran_unseen = entry.on_deposed && entry.kind != "BLMOVE";
+        let ran_unseen = entry.deposed_by.is_some() && entry.kind != "BLMOVE";
         let verdict = match (&entry.told, &places[..]) {
             (_, [_, _, ..]) => Err("repeated write"),
             (Told::Done(Some(told)), [place]) if told != place => Err("wrong reply"),
             (Told::Done(_), [_]) => Ok("acknowledged, present"),
-            (Told::Done(_), []) if entry.on_deposed => {
-                Ok("acknowledged by a deposed primary, lost")
-            }
-            (Told::Done(_), []) => Err("lost write"),
+            (Told::Done(_), []) => match entry.deposed_by {
+                Some(Fault::FailOver) => Ok("acknowledged, lost at an orderly failover"),
+                Some(_) => Ok("acknowledged, lost with a failed primary"),
+                None => Err("lost write"),
+            },
             (Told::NotDone(_), []) if !ran_unseen => Ok("said not to have run, absent"),
             (Told::NotDone(_), _) => Err("denied write"),
             (Told::Unknown, []) => Ok("unknown or cancelled, absent"),

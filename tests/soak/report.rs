@@ -68,9 +68,9 @@ fn print_table<T>(title: &str, table: &Table<T>, show: fn(&T) -> String) {
     let table = table.lock();
     let mut rows: Vec<_> = table.keys().map(|(row, _)| row).collect();
     rows.dedup();
-    println!("\n{title:48}{}", SITES.map(|site| format!("{site:>11}")).concat());
+    println!("\n{title:52}{}", SITES.map(|site| format!("{site:>11}")).concat());
     for row in rows {
         let cells = SITES.map(|site| table.get(&(row.clone(), site)).map(show).unwrap_or_default());
-        println!("  {row:46}{}", cells.map(|cell| format!("{cell:>11}")).concat().trim_end());
+        println!("  {row:50}{}", cells.map(|cell| format!("{cell:>11}")).concat().trim_end());
     }
 }

@@ -53,7 +53,7 @@ fn round(deployment: &Deployment, site: &Site, fault: Fault, random: &mut Rng) {
     for (primary, journal) in primaries.into_iter().zip(journals) {
         if !primary.is_primary() {
             site.count(if is_failover { "failovers" } else { "failovers, unplanned" });
-            site.ledger.ran_on_deposed(journal.writes());
+            site.ledger.ran_on_deposed(journal.writes(), fault);
         }
     }
     site.ledger.next_round(deployment);
