@@ -125,8 +125,11 @@ async fn nodes_that_announce_ipv6_are_reached() {
         Client::connect(format!("redis://[::1]:{}", cluster.nodes()[0].port())).await.unwrap();
     let keys = fill(&redis, 30).await;
     let slot = cluster.slot(&keys[0]);
-    cluster.move_slot(slot, cluster.other_primary(slot));
-    assert_eq!(redis.exists(&keys).await.unwrap(), 30);
+    let step = cluster.begin_move(slot, cluster.other_primary(slot));
+    step.move_key(&keys[0]);
+    assert_eq!(redis.get(&keys[0]).await.unwrap().as_ref(), Some(&keys[0]));
     assert!(redis.stats().redirects > 0);
+    step.finish();
+    assert_eq!(redis.exists(&keys).await.unwrap(), 30);
     assert!(redis.nodes().await.unwrap().iter().all(|node| node.address().host() == Some("::1")));
 }
