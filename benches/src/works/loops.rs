@@ -12,7 +12,7 @@ use crate::meter::{Meter, Round, Sample, thread_cpu};
 /// Each of `tasks` makes its next call when its last is answered.
 ///
 /// `call` is given the task's state and a number to pick its key by, and gives the state back.
-pub(super) async fn closed_loop<S, F>(
+pub async fn closed_loop<S, F>(
     state: S,
     tasks: usize,
     round: Round,

@@ -6,7 +6,8 @@ pub mod raw;
 
 use std::time::Duration;
 
-use self::loops::{closed_loop, open_loop};
+pub use self::loops::closed_loop;
+use self::loops::open_loop;
 use crate::contestants::{Contestant, Reader};
 use crate::data::{ELEMENTS, ENTRIES, Entry, blob, entry};
 use crate::meter::{Meter, Round, Sample};
