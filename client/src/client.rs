@@ -80,6 +80,11 @@ impl Client {
         Self { read_from, ..self.clone() }
     }
 
+    /// The deadline of a call that has no timeout of its own.
+    pub fn default_timeout(&self) -> std::time::Duration {
+        self.config().timeout
+    }
+
     /// Refuses new calls on every clone, gives those in flight one timeout to finish, and closes
     /// the connections.
     pub async fn close(&self) {

@@ -41,23 +41,28 @@ const RESERVED: &AsciiSet = &CONTROLS
 /// percent-encoded. An empty part is `%`, and one of more than 128 bytes is `#` and its SHA-256 in
 /// hexadecimal. This layout will not change.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Key(String);
+pub struct Key {
+    text: String,
+    /// Why a part could not be made. Any command that is given the key fails with it.
+    failure: Option<Box<str>>,
+}
 
 impl Key {
     /// Starts with a prefix of the program's own, which may hold colons and a `{hash tag}`.
     pub fn new(prefix: impl AsRef<str>) -> Self {
         let prefix = prefix.as_ref();
         // A stray brace would pair with one of a later tag.
-        Self(match hash_tag(prefix.as_bytes()) {
+        let text = match hash_tag(prefix.as_bytes()) {
             Some(_) => prefix.to_owned(),
             None => prefix.replace('{', "%7B").replace('}', "%7D"),
-        })
+        };
+        Self { text, failure: None }
     }
 
     /// Adds `:v` and a number, to be raised when what is stored changes its meaning.
     #[must_use]
     pub fn version(&self, version: u32) -> Self {
-        Self(format!("{self}:v{version}"))
+        Self { text: format!("{self}:v{version}"), failure: self.failure.clone() }
     }
 
     /// Adds a part, such as an id.
@@ -74,13 +79,14 @@ impl Key {
 
     /// The key as text.
     pub fn as_str(&self) -> &str {
-        &self.0
+        &self.text
     }
 
     fn with(&self, open: &str, part: &Command, close: &str) -> Self {
+        let failure = self.failure.clone().or_else(|| part.failure().map(Box::from));
         let part = part.get(0).unwrap_or_default();
-        let mut key = String::with_capacity(self.0.len() + part.len().min(LONGEST_PART) + 3);
-        key.push_str(&self.0);
+        let mut key = String::with_capacity(self.text.len() + part.len().min(LONGEST_PART) + 3);
+        key.push_str(&self.text);
         key.push_str(open);
         match part.len() {
             0 => key.push('%'),
@@ -90,31 +96,34 @@ impl Key {
             }
         }
         key.push_str(close);
-        Self(key)
+        Self { text: key, failure }
     }
 }
 
 impl Arg for Key {
     fn write_arg(&self, command: &mut Command) {
-        command.push(self.0.as_bytes());
+        if let Some(reason) = &self.failure {
+            command.fail(&**reason);
+        }
+        command.push(self.text.as_bytes());
     }
 }
 
 impl AsRef<[u8]> for Key {
     fn as_ref(&self) -> &[u8] {
-        self.0.as_bytes()
+        self.text.as_bytes()
     }
 }
 
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        f.write_str(&self.text)
     }
 }
 
 impl From<Key> for String {
     fn from(key: Key) -> Self {
-        key.0
+        key.text
     }
 }
 
@@ -128,9 +137,20 @@ mod tests {
 
     #[test]
     fn a_part_is_hashed_from_129_bytes_on() {
-        let key = |len| Key::new("p").part("a".repeat(len)).0;
+        let key = |len| Key::new("p").part("a".repeat(len)).text;
         assert_eq!(key(128), format!("p:{}", "a".repeat(128)));
         assert_eq!(key(129), "p:#c12cb024a2e5551cca0e08fce8f1c5e314555cc3fef6329ee994a3db752166ae");
+    }
+
+    #[test]
+    fn a_part_that_cannot_be_made_fails_the_command() {
+        struct Broken;
+        impl Arg for Broken {
+            fn write_arg(&self, command: &mut Command) {
+                command.fail("broken");
+            }
+        }
+        assert!(Command::new(Key::new("p").part(Broken).part("more")).failure().is_some());
     }
 
     proptest! {
@@ -143,7 +163,7 @@ mod tests {
         ) {
             let key = |parts: &[String]| parts.iter().fold(Key::new("p"), |key, part| key.part(part));
             prop_assert_eq!(key(&a) == key(&b), a == b);
-            prop_assert_eq!(hash_tag(key(&a).0.as_bytes()).is_some(), false);
+            prop_assert_eq!(hash_tag(key(&a).text.as_bytes()).is_some(), false);
         }
 
         #[test]

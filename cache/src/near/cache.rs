@@ -44,7 +44,7 @@ impl NearCache {
     /// simply made.
     ///
     /// Cancelling it does no harm: if others were waiting for its reply, one of them takes over.
-    #[inline]
+    #[inline(always)]
     #[expect(clippy::manual_async_fn, reason = "an `async fn` would copy the call once more")]
     pub fn read<T, O>(&self, mut call: Call<'_, T, O>) -> impl Future<Output = Result<T>> {
         async move {

@@ -17,4 +17,5 @@ pub use self::choice::{Chosen, Unset};
 pub use self::extended::exports::*;
 pub(crate) use self::index::lookup;
 pub(crate) use self::session::{UNWATCH, WATCH};
+pub(crate) use self::time::{BlockMillis, BlockSeconds};
 pub use crate::scan::{ScanFields, ScanKeys, ScanScores};

@@ -83,6 +83,10 @@ impl Attempts {
         }
     }
 
+    pub(super) fn will_block(&mut self, time: Duration) {
+        self.block = self.block.min(time);
+    }
+
     /// What a failure on a link means for a command that it left unanswered.
     pub(crate) fn failed(&self, failure: &Failure, address: &Address) -> (Error, Fate) {
         let error = match &failure.cause {
@@ -197,4 +201,11 @@ pub(super) fn latest_error(earlier: Option<&Error>, later: Error) -> Error {
         return later.with_message(message).maybe_ran(may_have_run);
     }
     later.maybe_ran(may_have_run)
+}
+
+/// A redirect is the client's business, so a caller hears only that it could not be followed.
+pub(super) fn unfollowed(redirect: Error) -> Error {
+    redirect
+        .with_kind(ErrorKind::Timeout)
+        .context("a redirect could not be followed in time or in order")
 }

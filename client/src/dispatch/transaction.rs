@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use respire_resp::{Command, decode_with};
 
-use super::attempts::{Attempts, Redirect, latest_error};
+use super::attempts::{Attempts, Redirect, latest_error, unfollowed};
 use super::carrier::{Carrier, Map, allow_multi};
 use super::refusal::Refusal;
 use super::retry::Fate;
@@ -54,6 +54,7 @@ pub(super) async fn run(
             || !fate.allows_resend(safe_twice)
             || !attempts.next(client.telemetry()).await
         {
+            let error = if redirect.is_some() { unfollowed(error) } else { error };
             let name = error.command().unwrap_or("MULTI").to_owned();
             return Err(error.in_command(name));
         }

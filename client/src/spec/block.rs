@@ -5,6 +5,7 @@ use std::time::Duration;
 use respire_resp::Command;
 
 use super::keys::number;
+use crate::commands::{BlockMillis, BlockSeconds};
 use crate::deadline::FOREVER;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,33 +28,57 @@ impl Block {
     }
 
     fn read_time(self, command: &Command) -> Option<Duration> {
-        let (argument, per_second) = match self {
-            Self::Never => return None,
-            Self::Unknown => return Some(Duration::ZERO),
-            Self::SecondsFirst => (command.get(1), 1.0),
-            Self::SecondsLast => (command.iter().last(), 1.0),
-            Self::MillisLast => (command.iter().last(), 1000.0),
-            Self::StreamOption => (Some(block_option(command)?), 1000.0),
-        };
-        Some(match number::<f64>(argument).map(|time| time / per_second) {
+        if self == Self::Unknown {
+            return Some(Duration::ZERO);
+        }
+        let (index, per_second) = self.argument(command)?;
+        Some(match number::<f64>(command.get(index)).map(|time| time / per_second) {
             Some(seconds) if seconds == 0.0 || seconds > FOREVER.as_secs_f64() => FOREVER,
             seconds => {
                 seconds.and_then(|s| Duration::try_from_secs_f64(s).ok()).unwrap_or_default()
             }
         })
     }
+
+    /// Takes the time that the command has already blocked off its wait, so that sending it again
+    /// does not start that afresh.
+    pub(crate) fn shorten(self, command: &mut Command, spent: Duration) {
+        let Some((time, (index, _))) = self.time(command).zip(self.argument(command)) else {
+            return;
+        };
+        let left = time.saturating_sub(spent);
+        match self {
+            _ if time >= FOREVER => command,
+            Self::SecondsFirst | Self::SecondsLast => command.replace(index, BlockSeconds(left)),
+            _ => command.replace(index, BlockMillis(left)),
+        };
+    }
+
+    /// Which argument holds the time, and how many of its units make a second.
+    fn argument(self, command: &Command) -> Option<(usize, f64)> {
+        let last = command.len().saturating_sub(1);
+        match self {
+            Self::Never | Self::Unknown => None,
+            Self::SecondsFirst => Some((1, 1.0)),
+            Self::SecondsLast => Some((last, 1.0)),
+            Self::MillisLast => Some((last, 1000.0)),
+            Self::StreamOption => Some((block_option(command)?, 1000.0)),
+        }
+    }
 }
 
-fn block_option(command: &Command) -> Option<&[u8]> {
-    let mut arguments = command.iter().skip(1);
-    let mut time = None;
-    while let Some(word) = arguments.next().filter(|word| !word.eq_ignore_ascii_case(b"STREAMS")) {
+fn block_option(command: &Command) -> Option<usize> {
+    let mut arguments = command.iter().enumerate().skip(1);
+    let mut found = None;
+    while let Some((_, word)) =
+        arguments.next().filter(|(_, word)| !word.eq_ignore_ascii_case(b"STREAMS"))
+    {
         if word.eq_ignore_ascii_case(b"GROUP") {
             // A group or a consumer may be called "block".
             arguments.nth(1);
         } else if word.eq_ignore_ascii_case(b"BLOCK") {
-            time = arguments.next();
+            found = arguments.next().map(|(index, _)| index);
         }
     }
-    time
+    found
 }

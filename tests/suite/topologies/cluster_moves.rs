@@ -104,3 +104,25 @@ async fn keyspace_events_come_from_every_primary() {
         assert!(keys.remove(&message.decode::<String>().unwrap()));
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_blocked_call_that_is_redirected_waits_only_for_the_rest_of_its_time() {
+    let (cluster, redis) = small_cluster().await;
+    let slot = cluster.slot("jobs");
+    let target = cluster.other_primary(slot);
+    target.call(["CONFIG", "SET", "slowlog-log-slower-than", "0"]);
+    let pop = tokio::spawn({
+        let redis = redis.clone();
+        async move { redis.blpop(["jobs"], Duration::from_secs(600)).await }
+    });
+    until_blocked(cluster.owner(slot)).await;
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    cluster.move_slot(slot, target);
+    until_blocked(target).await;
+    redis.rpush("jobs", ["job"]).await.unwrap();
+    assert!(pop.await.unwrap().unwrap().is_some());
+    let log = target.call(["SLOWLOG", "GET", "128"]);
+    let mut commands = log.list().iter().map(|entry| entry.list()[3].list());
+    let sent = commands.find(|words| words[0].text() == "BLPOP").unwrap();
+    assert!(sent[2].text().parse::<f64>().unwrap() < 599.1);
+}

@@ -5,14 +5,14 @@ mod route;
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::Duration;
 
 use futures_util::future::join_all;
 use respire_resp::Command;
 
 use self::route::Group;
 use super::admit::Needs;
-use super::attempts::{Attempts, Redirect};
+use super::attempts::{Attempts, Redirect, unfollowed};
 use super::carrier::{Carrier, Map};
 use super::results::Results;
 use super::retry::{self, Fate, Step};
@@ -75,6 +75,10 @@ impl<'a, 'r> Run<'a, 'r> {
             }
             self.attempt(&pending).await;
         }
+        for (index, _) in self.setbacks.iter().filter(|(_, (_, redirect))| redirect.is_some()) {
+            self.results[*index] =
+                self.results[*index].take().map(|result| result.map_err(unfollowed));
+        }
         let unsent = || Err(Error::usage("the command was not sent"));
         Results::Each(
             self.results.into_iter().map(|result| result.unwrap_or_else(unsent)).collect(),
@@ -99,7 +103,7 @@ impl<'a, 'r> Run<'a, 'r> {
 
     /// Returns the results if the first attempt has settled the whole batch in one piece.
     async fn attempt(&mut self, pending: &[usize]) -> Option<Results> {
-        let began = Instant::now();
+        let earlier = *self.attempts.written.lock();
         let requests = &*self.requests;
         let slot = || common_slot(pending.iter().flat_map(|&index| requests[index].keys()));
         let map = Map::of(self.client, slot, self.attempts.give_up).await;
@@ -129,10 +133,22 @@ impl<'a, 'r> Run<'a, 'r> {
                 }
             }
         }
-        if self.needs.exclusive {
-            self.attempts.blocked_for(began.elapsed());
+        let written = *self.attempts.written.lock();
+        if let Some(written) = written.filter(|_| self.needs.exclusive && written != earlier) {
+            self.blocked_for(written.elapsed());
         }
         None
+    }
+
+    /// Only a lone command is known to have spent all of `time` blocked, and so to owe less.
+    fn blocked_for(&mut self, time: Duration) {
+        self.attempts.blocked_for(time);
+        if let [request] = self.requests
+            && !self.setbacks.is_empty()
+        {
+            request.spec().block.shorten(&mut request.command, time);
+            self.attempts.will_block(request.block_time().unwrap_or_default());
+        }
     }
 
     async fn send(&self, group: &Group) -> Result<(Arc<Link>, Outcome)> {
