@@ -1,5 +1,4 @@
-//! A fast, safe async client for Redis and Valkey.
-
+#![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
 mod address;

@@ -14,6 +14,8 @@ mod admin;
 mod background;
 mod certificates;
 mod cluster;
+#[cfg(doctest)]
+mod manual;
 mod mock;
 mod port;
 mod proxy;

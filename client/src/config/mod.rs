@@ -43,7 +43,3 @@ const TEN_YEARS: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
 pub(crate) fn invalid(message: impl Into<Cow<'static, str>>) -> Error {
     Error::new(ErrorKind::Config, message)
 }
-
-#[cfg(all(doctest, feature = "serde"))]
-#[doc = include_str!("../../../docs/configuration.md")]
-struct Manual;

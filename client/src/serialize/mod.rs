@@ -13,7 +13,3 @@ mod write_text;
 pub use self::fields::Fields;
 pub use self::json::Json;
 pub use self::json_reply::JsonReply;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/commands.md")]
-struct Manual;

@@ -21,10 +21,6 @@ pub(crate) mod exports {
     pub use super::subscription::{Subscription, SubscriptionHandle};
 }
 
-#[cfg(all(doctest, feature = "serde"))]
-#[doc = include_str!("../../../docs/pubsub.md")]
-struct Manual;
-
 impl Client {
     /// Subscribes to channels, and returns once the server has confirmed them all.
     ///

@@ -35,10 +35,6 @@ use crate::link::Link;
 use crate::node::Node;
 use crate::{Address, Error, ReadFrom, Result};
 
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/cluster.md")]
-struct Manual;
-
 pub(crate) struct Topology {
     state: Arc<State>,
     keeper: Background,

@@ -176,7 +176,3 @@ impl<K> fmt::Debug for Counters<K> {
         f.debug_struct("Counters").field("name", &self.name).finish_non_exhaustive()
     }
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/counting.md")]
-struct CountingManual;

@@ -10,7 +10,3 @@ mod service;
 pub use self::builder::RateLimitLayerBuilder;
 pub use self::rule::{Rule, WhenDown};
 pub use self::service::{RateLimit, RateLimitLayer};
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/rate-limits.md")]
-struct Manual;

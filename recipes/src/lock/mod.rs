@@ -16,10 +16,6 @@ pub use self::guard::LockGuard;
 use self::request::Step;
 pub use self::run::LockOutcome;
 
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/locks.md")]
-struct Manual;
-
 /// A named lock with a lease, which its holder renews in the background.
 ///
 /// ```no_run

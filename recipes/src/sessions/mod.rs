@@ -236,7 +236,3 @@ impl<T> fmt::Debug for Sessions<T> {
         f.debug_struct("Sessions").field("name", &self.name).finish_non_exhaustive()
     }
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/sessions.md")]
-struct SessionsManual;

@@ -7,7 +7,3 @@ mod worker;
 
 pub use self::tail::{Tail, TailBuilder, TailEvent};
 pub use self::worker::{Delivery, Job, Worker, WorkerBuilder};
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/streams.md")]
-struct Manual;

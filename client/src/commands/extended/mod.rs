@@ -45,7 +45,3 @@ pub(super) mod exports {
     pub use super::streams::{reading::*, recovery::*, removal::*, writing::*};
     pub use super::vectors::{elements::*, replies::*, similarity::*};
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../../docs/scripts.md")]
-struct Manual;
