@@ -15,7 +15,9 @@ pub fn redirect(reply: &[u8], from: &Address) -> Option<Address> {
     let error = Error::from_reply(reply)?;
     let parse = |script| Refusal::parse(error.message(), from, script);
     let refusal = parse(None);
-    for script in [Plausible::default(), Plausible { slot: Some(1), redirect: true }] {
+    let call = Command::new("Redis is loading");
+    let widest = Plausible { cluster: true, slot: Some(1), redirect: true, call: Some(&call) };
+    for script in [Plausible::default(), widest] {
         let believed = parse(Some(script));
         assert!(
             believed.is_none() || believed == refusal,
