@@ -112,21 +112,14 @@ impl Site {
 
     pub(crate) fn check_error(&self, what: &str, error: &Error) {
         use ErrorKind::{Aborted, Conflict, Connection, Server, Timeout, Unavailable};
-        // A redirect is the last word if the deadline comes before it is followed.
-        const PASSING: [&str; 8] = [
-            "ASK",
-            "CLUSTERDOWN",
-            "LOADING",
-            "MASTERDOWN",
-            "MOVED",
-            "READONLY",
-            "TRYAGAIN",
-            "UNBLOCKED",
-        ];
+        const PASSING: [&str; 6] =
+            ["CLUSTERDOWN", "LOADING", "MASTERDOWN", "READONLY", "TRYAGAIN", "UNBLOCKED"];
         let (kind, code) = (error.kind(), error.code().unwrap_or_default());
         self.count(format_args!("errors: {kind:?} {code}"));
         let is_explained = match kind {
             Connection | Timeout | Unavailable | Conflict => true,
+            // A watch passes a redirect through its closure, and starts again.
+            Server | Aborted if matches!(code, "ASK" | "MOVED") => what.starts_with("in a watch"),
             Server | Aborted => PASSING.contains(&code),
             _ => false,
         };
