@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use respire::{Error, ErrorKind, Key, Result, Script};
+use tokio::time::Instant;
 
 use super::Lock;
 
@@ -83,17 +84,31 @@ impl Contender {
     }
 
     /// Also says whether a first copy of the request lost its reply, which the client's own
-    /// retries would hide.
+    /// retries would hide. Both copies share one deadline.
     async fn send(&self, step: Step, lease: Duration) -> (Result<Option<u64>>, bool) {
-        match self.exchange(step, lease, false).await {
-            Err(error) if error.kind() == ErrorKind::Connection && error.may_have_run() => {
-                (self.exchange(step, lease, true).await, true)
+        let start = Instant::now();
+        let result = self.exchange(step, lease, None).await;
+        let left = self.lock.redis.default_timeout().saturating_sub(start.elapsed());
+        match result {
+            Err(lost)
+                if lost.kind() == ErrorKind::Connection
+                    && lost.may_have_run()
+                    && !left.is_zero() =>
+            {
+                let result = self.exchange(step, lease, Some(left)).await;
+                // The first copy may have run, even if the second did not.
+                (result.map_err(|error| if error.may_have_run() { error } else { lost }), true)
             }
             result => (result, false),
         }
     }
 
-    async fn exchange(&self, step: Step, lease: Duration, resend: bool) -> Result<Option<u64>> {
+    async fn exchange(
+        &self,
+        step: Step,
+        lease: Duration,
+        resend_within: Option<Duration>,
+    ) -> Result<Option<u64>> {
         let Lock { redis, replicas, ttl, .. } = &self.lock;
         let word = match step {
             Step::Try => "try",
@@ -107,11 +122,17 @@ impl Contender {
         let keys = if step == Step::Renew { &self.keys[..1] } else { &self.keys[..] };
         let call = redis.eval(&SCRIPT, keys, (word, &self.token, millis));
         if *replicas == 0 || step == Step::Release {
-            return if resend { call.idempotent().await } else { call.await };
+            return match resend_within {
+                Some(left) => call.idempotent().timeout(left).await,
+                None => call.await,
+            };
         }
         let patience = (*ttl / 3).min(LONGEST_REPLICATION);
         let batch = redis.pipeline((call, redis.wait(*replicas, patience)));
-        let (fence, copies) = if resend { batch.idempotent().await } else { batch.await }?;
+        let (fence, copies) = match resend_within {
+            Some(left) => batch.idempotent().timeout(left.saturating_add(patience)).await?,
+            None => batch.await?,
+        };
         if fence.is_some() && copies.replicas < *replicas {
             let (key, copies) = (self.key(), copies.replicas);
             let message =

@@ -35,6 +35,21 @@ async fn an_acquire_and_a_release_survive_a_lost_reply() {
 }
 
 #[tokio::test]
+async fn a_request_that_is_sent_again_keeps_its_deadline() {
+    let (_server, proxy, redis) = proxied(|builder| builder.timeout(ms(4000))).await;
+    let guard = Lock::new(&redis, "job").try_acquire().await.unwrap().unwrap();
+    proxy.pause();
+    let start = Instant::now();
+    let (result, ()) = tokio::join!(guard.release(), async {
+        sleep(ms(3500)).await;
+        proxy.cut_all();
+    });
+    // A deadline of its own would have ended the second copy after 7.5 s.
+    assert!(start.elapsed() < ms(7000), "{:?}", start.elapsed());
+    assert!(result.unwrap_err().may_have_run());
+}
+
+#[tokio::test]
 async fn an_acquire_that_is_cancelled_or_times_out_after_it_ran_leaves_no_lock() {
     for cancel in [true, false] {
         let (server, proxy, redis) =
