@@ -1,12 +1,14 @@
 //! The servers of one topology.
 
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use respire_tests::{Cluster, Reply, SentinelSet, Server, wait_until};
 
 /// How long a primary may be silent before it is replaced.
 const DOWN_AFTER: Duration = Duration::from_secs(2);
+/// Sentinels can take half a minute to demote a primary that has come back.
+const SETTLING: Duration = Duration::from_secs(90);
 /// The size at which an append-only file is rewritten, to keep restarts short.
 const LARGE_FILE: u64 = 4 << 20;
 
@@ -90,10 +92,18 @@ impl Deployment {
             // It is refused if one is under way.
             node.admin().try_call(["BGREWRITEAOF"]).expect("an answer");
         }
-        wait_until("the servers have settled", || {
+        if let Self::Sentinel(set) = self {
+            // They notice a recovery ten times sooner. Redis 6.2 refuses it.
+            for sentinel in set.sentinels() {
+                let hurry = ["SENTINEL", "DEBUG", "INFO-PERIOD", "1000"];
+                sentinel.admin().try_call(hurry).expect("an answer");
+            }
+        }
+        let start = Instant::now();
+        while !(self.nodes().iter().all(is_well) && self.agrees()) {
+            assert!(start.elapsed() < SETTLING, "the {} servers did not settle", self.name());
             thread::sleep(Duration::from_millis(200));
-            self.nodes().iter().all(is_well) && self.agrees()
-        });
+        }
     }
 
     fn agrees(&self) -> bool {

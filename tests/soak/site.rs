@@ -118,8 +118,8 @@ impl Site {
         self.count(format_args!("errors: {kind:?} {code}"));
         let is_explained = match kind {
             Connection | Timeout | Unavailable | Conflict => true,
-            // A watch passes a redirect through its closure, and starts again.
-            Server | Aborted if matches!(code, "ASK" | "MOVED") => what.starts_with("in a watch"),
+            // A watch cannot follow a redirect. It starts again, until its timeout.
+            Server | Aborted if matches!(code, "ASK" | "MOVED") => what.contains("watch"),
             Server | Aborted => PASSING.contains(&code),
             _ => false,
         };

@@ -137,7 +137,7 @@ impl Writer {
             }
             Ok(length)
         });
-        site.ledger.end(write, Told::of(site.call("WATCH", WATCH, call).await))
+        site.ledger.end(write, Told::of(site.call("watch", WATCH, call).await))
     }
 
     async fn script(&self, site: &Site) -> bool {
