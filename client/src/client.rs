@@ -52,6 +52,10 @@ pub(crate) enum Scope {
 }
 
 impl Scope {
+    pub(crate) fn is_asking(&self) -> bool {
+        self.lease().is_some_and(Tenancy::is_asking)
+    }
+
     #[inline]
     pub(crate) fn lease(&self) -> Option<&Tenancy> {
         match self {

@@ -26,6 +26,7 @@ pub(crate) use self::admit::Shape;
 pub(crate) use self::attempts::Attempts;
 pub(crate) use self::carrier::allow_multi;
 pub(crate) use self::learn::Learned;
+pub(crate) use self::refusal::Refusal;
 pub(crate) use self::results::Results;
 pub(crate) use self::retry::Fate;
 use crate::answer::Answer;

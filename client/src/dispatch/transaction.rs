@@ -80,7 +80,7 @@ async fn attempt(
     };
     let (map, home) = route.await.map_err(|error| unconnected(error, attempts))?;
     let Redirect { node, asking } =
-        redirect.take().unwrap_or(Redirect { node: home, asking: false });
+        redirect.take().unwrap_or(Redirect { node: home, asking: client.scope.is_asking() });
     match send(client, &node, requests, asking, attempts).await {
         Ok(answers) => Ok(answers),
         Err(Miss::Unconnected(error)) => Err(unconnected(error, attempts)),
@@ -125,7 +125,7 @@ async fn send(
         None => Miss::Unconnected(error),
     };
     let _turn = match client.scope.lease() {
-        Some(lease) => Some(lease.before_transaction().await.map_err(refused)?),
+        Some(lease) => Some(lease.before_transaction(requests).await.map_err(refused)?),
         None => allow_multi(link, attempts).await.map(|()| None).map_err(refused)?,
     };
     let [ask, multi, exec] = ["ASKING", "MULTI", "EXEC"].map(Command::new);

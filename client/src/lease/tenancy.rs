@@ -17,6 +17,8 @@ use crate::{Address, Client, Error, ErrorKind, Result};
 pub(crate) struct Tenancy {
     /// The server that the caller chose, if any.
     chosen: Option<Address>,
+    /// For a watch that has followed ASK: the keys that are known to have moved to `chosen`.
+    migrated: Option<Vec<Vec<u8>>>,
     bound: OnceCell<Bound>,
     watch: Option<Mutex<Watch>>,
     /// Held for writing by a command that must be alone in flight.
@@ -62,7 +64,41 @@ impl Tenancy {
             Scope::Lease(outer) => outer.chosen.clone(),
         };
         let watch = watch.then(Mutex::default);
-        Arc::new(Self { chosen, bound: OnceCell::new(), watch, traffic: RwLock::new(()) })
+        Arc::new(Self {
+            chosen,
+            migrated: None,
+            bound: OnceCell::new(),
+            watch,
+            traffic: RwLock::new(()),
+        })
+    }
+
+    /// A watch on the node that is importing the slot of `watch`'s keys, and has them already.
+    pub(super) fn following_ask(importer: Address, watch: &Request) -> Arc<Self> {
+        Arc::new(Self {
+            chosen: Some(importer),
+            migrated: Some(watch.keys().map(<[u8]>::to_vec).collect()),
+            bound: OnceCell::new(),
+            watch: Some(Mutex::default()),
+            traffic: RwLock::new(()),
+        })
+    }
+
+    /// Whether ASKING must go before each command.
+    pub(crate) fn is_asking(&self) -> bool {
+        self.migrated.is_some()
+    }
+
+    /// The importing node would answer for any key of the slot, even one that has yet to arrive.
+    fn check_migrated(&self, request: &Request) -> Result<()> {
+        match &self.migrated {
+            Some(moved) if !request.keys().all(|key| moved.iter().any(|moved| moved == key)) => {
+                let message =
+                    "the slot is moving, and a key that is not watched may be on either side";
+                Err(Error::new(ErrorKind::Connection, message))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn is_watch(&self) -> bool {
@@ -111,7 +147,9 @@ impl Tenancy {
         requests: impl Iterator<Item = &'r Request>,
     ) -> Result<Turn<'_>> {
         let (mut writes, mut changes, mut alone) = (false, false, false);
-        for spec in requests.map(Request::spec) {
+        for request in requests {
+            self.check_migrated(request)?;
+            let spec = request.spec();
             writes |= !spec.read_only && spec.session == Session::Stateless;
             changes |= matches!(spec.session, Session::Changes(_));
             alone |= spec.session == Session::Authenticates;
@@ -133,7 +171,8 @@ impl Tenancy {
             .ok_or_else(|| Error::usage("must wait until the lease's other calls are answered"))
     }
 
-    pub(crate) async fn before_transaction(&self) -> Result<Turn<'_>> {
+    pub(crate) async fn before_transaction(&self, requests: &[&Request]) -> Result<Turn<'_>> {
+        requests.iter().try_for_each(|request| self.check_migrated(request))?;
         self.bound().map_or(Ok(()), |bound| bound.multi.clone())?;
         let mut second = false;
         self.update(|watch| {

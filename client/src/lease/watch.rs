@@ -11,7 +11,7 @@ use crate::backoff::Backoff;
 use crate::client::Scope;
 use crate::commands::{UNWATCH, WATCH};
 use crate::deadline::Deadline;
-use crate::dispatch::{self, Attempts};
+use crate::dispatch::{self, Attempts, Refusal};
 use crate::error::is_error_reply;
 use crate::link::{Link, Outcome};
 use crate::request::Request;
@@ -118,6 +118,12 @@ impl<'a> Rounds<'a> {
             drop(tx);
             if !self.release().set_back || !self.ride_out(began).await {
                 return Err(error.maybe_ran(false));
+            }
+            let refusal =
+                error.address().and_then(|from| Refusal::parse(error.message(), from, None));
+            if let (Some(Refusal::Ask(importer)), Scope::Routed) = (refusal, &self.client.scope) {
+                let importer = self.client.config().map_address(importer);
+                self.tenancy = Tenancy::following_ask(importer, &self.request);
             }
         }
     }

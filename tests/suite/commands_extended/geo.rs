@@ -20,7 +20,7 @@ fn places() {
         gives!(redis.geoadd("g", TOWNS), 3);
         gives!(redis.geoadd("g", [("c", east(5.0)), ("d", east(6.0))]).nx().ch(), 1);
         gives!(redis.geoadd("g", [("d", east(7.0)), ("e", east(8.0))]).ch().xx(), 1);
-        gives!(redis.geoadd("g", [("", east(0.0)); 0]), 0);
+        gives!(redis.geoadd("g", Some(("", east(0.0))).filter(|_| false)), 0);
         let found = redis.geopos("g", ["c", "d", "e"]).await.unwrap();
         assert!(is_near(found[0].unwrap(), east(4.0)) && is_near(found[1].unwrap(), east(7.0)));
         assert_eq!(found[2], None);

@@ -121,7 +121,7 @@ fn reading_several_streams_and_waiting() {
         gives!(redis.xread([("streams", id(3))]), []);
         gives!(redis.xread([("streams", XReadFrom::End)]).block(Duration::ZERO), []);
         fails!(redis.xread([("streams", id(0))]).count(0), Usage);
-        fails!(redis.xread([("", id(0)); 0]), Usage);
+        fails!(redis.xread([("", StreamId::MIN); 0]), Usage);
 
         // The write gets through only if the read waits on another connection.
         let (woken, _) = tokio::join!(redis.xread([(other, id(1))]).block(Duration::MAX), async {

@@ -126,3 +126,25 @@ async fn a_blocked_call_that_is_redirected_waits_only_for_the_rest_of_its_time()
     let sent = commands.find(|words| words[0].text() == "BLPOP").unwrap();
     assert!(sent[2].text().parse::<f64>().unwrap() < 599.1);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_watch_follows_keys_that_have_left_and_never_reads_one_that_has_not() {
+    let (cluster, redis) = small_cluster().await;
+    redis.mset([("{a}:goes", 1), ("{a}:stays", 10)]).await.unwrap();
+    let slot = cluster.slot("a");
+    let step = cluster.begin_move(slot, cluster.other_primary(slot));
+    step.move_key("{a}:goes");
+    let add = |source: &'static str| {
+        redis.watch(["{a}:goes"], move |tx| async move {
+            let amount: Option<i64> = tx.get(source).decode().await?;
+            tx.multi(tx.incrby("{a}:goes", amount.expect("the key exists"))).await
+        })
+    };
+    assert_eq!(add("{a}:goes").await.unwrap(), 2);
+    let finish = async {
+        tokio::time::sleep(Duration::from_millis(100)).await;
+        step.finish();
+    };
+    let (total, ()) = tokio::join!(add("{a}:stays"), finish);
+    assert_eq!(total.unwrap(), 12);
+}

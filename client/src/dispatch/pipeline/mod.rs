@@ -107,7 +107,7 @@ impl<'a, 'r> Run<'a, 'r> {
         let requests = &*self.requests;
         let slot = || common_slot(pending.iter().flat_map(|&index| requests[index].keys()));
         let map = Map::of(self.client, slot, self.attempts.give_up).await;
-        let (map, groups) =
+        let (map, mut groups) =
             match map.and_then(|map| self.group(&map, pending).map(|groups| (map, groups))) {
                 Ok(routed) => routed,
                 Err(error) => {
@@ -115,6 +115,9 @@ impl<'a, 'r> Run<'a, 'r> {
                     return None;
                 }
             };
+        if self.client.scope.is_asking() {
+            groups.iter_mut().flat_map(|group| &mut group.members).for_each(|(_, ask)| *ask = true);
+        }
         let sent = match &groups[..] {
             [only] => vec![self.send(only).await],
             groups => join_all(groups.iter().map(|group| self.send(group))).await,
