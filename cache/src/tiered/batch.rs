@@ -6,6 +6,7 @@ use respire::Arg;
 
 use super::cache::Cache;
 use super::id::{Id, Written};
+use super::load::Rows;
 use super::read::Read;
 
 impl<T: Send + Sync + 'static> Cache<T> {
@@ -15,6 +16,9 @@ impl<T: Send + Sync + 'static> Cache<T> {
     /// It takes one round trip to each node for every 1,000 ids, one call of `loader` for all that
     /// are missing, and one write-back. `loader` gets each id once and gives the rows that exist,
     /// in any order. It is called again only to take over ids that another reader was loading.
+    ///
+    /// A row must come with its id as it was asked for, byte for byte. Any other row is dropped
+    /// with a warning, and no id of that call is then remembered as absent.
     ///
     /// ```no_run
     /// # use std::{collections::HashMap, io, sync::Arc};
@@ -71,14 +75,20 @@ impl<T: Send + Sync + 'static> Cache<T> {
             let rows = loader(wanted.iter().map(|index| originals[*index].clone()).collect());
             async move {
                 let index = |id: K| indices.get(Written::new(id).name().ok()?).copied();
-                let rows = rows.await?.into_iter().filter_map(|(id, row)| Some((index(id)?, row)));
-                let mut rows: HashMap<usize, T> = rows.collect();
-                Ok(wanted.iter().map(|index| rows.remove(index)).collect::<Vec<_>>())
+                let rows = rows.await?.into_iter().map(|(id, row)| (index(id), row));
+                let mut rows: HashMap<Option<usize>, T> = rows.collect();
+                let values = wanted.iter().map(|index| rows.remove(&Some(*index))).collect();
+                let has_strays = !rows.is_empty();
+                if has_strays {
+                    let cause = "the loader gave an id that it was not asked for, byte for byte";
+                    core.remote.warn("a batch's missing rows are not cached as absent", &cause);
+                }
+                Ok(Rows { values, has_strays })
             }
         };
         let found = if core.is_bypassed(arrived) {
             let rows = core.call_loader(|| load((0..count).collect())).await?;
-            rows.into_iter().map(|row| row.map(Arc::new)).collect()
+            rows.values.into_iter().map(|row| row.map(Arc::new)).collect()
         } else {
             let mut read = Read::new(core, &missing, arrived);
             read.run(load).await?;

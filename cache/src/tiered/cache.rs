@@ -14,7 +14,7 @@ use super::filter::Filter;
 use super::flight::Value;
 use super::id::{Id, Written};
 use super::listener::Listener;
-use super::load::Job;
+use super::load::{Job, Rows};
 use super::memory::Memory;
 use super::read::Read;
 use super::remote::Remote;
@@ -170,12 +170,12 @@ enum Begun<T> {
 }
 
 /// Makes the loader of one id pass for a batch's. A read loads each id at most once.
-async fn as_batch<T, E, F>(loader: Option<impl FnOnce() -> F>) -> Result<Vec<Option<T>>, E>
+async fn as_batch<T, E, F>(loader: Option<impl FnOnce() -> F>) -> Result<Rows<T>, E>
 where
     F: Future<Output = Result<Option<T>, E>>,
 {
     let loader = loader.expect("no id is loaded twice");
-    Ok(vec![loader().await?])
+    Ok(Rows { values: vec![loader().await?], has_strays: false })
 }
 
 impl<T: Send + Sync + 'static> Core<T> {
@@ -202,7 +202,7 @@ impl<T: Send + Sync + 'static> Core<T> {
         F: Future<Output = Result<Option<T>, E>>,
     {
         if id.is_none() || self.is_bypassed(arrived) {
-            let row = self.call_loader(|| as_batch(loader.take())).await?.pop().flatten();
+            let row = self.call_loader(|| as_batch(loader.take())).await?.values.pop().flatten();
             return Ok((row.map(Arc::new), Vec::new()));
         }
         let mut read = Read::new(self, id.as_slice(), arrived);

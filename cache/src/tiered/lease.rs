@@ -3,6 +3,8 @@ use std::time::Duration;
 
 use respire::Result;
 use tokio::runtime::Handle;
+use tokio::task::AbortHandle;
+use tokio::time::sleep;
 
 use super::id::{Id, unique};
 use super::remote::{Holder, Lookup, Record, Remote};
@@ -15,12 +17,13 @@ pub(super) struct Lease {
     /// Redis has this lease, or may have.
     outstanding: bool,
     runtime: Handle,
+    renewal: Option<AbortHandle>,
 }
 
 impl Lease {
     pub(super) fn new(remote: Arc<Remote>, id: Id) -> Self {
         let holder = Holder { owner: unique(), grant: 0 };
-        Self { remote, id, holder, outstanding: false, runtime: Handle::current() }
+        Self { remote, id, holder, outstanding: false, runtime: Handle::current(), renewal: None }
     }
 
     pub(super) fn id(&self) -> &Id {
@@ -39,13 +42,34 @@ impl Lease {
         lookup
     }
 
-    /// Says whether it is still held.
-    pub(super) async fn renew(&self, timeout: Duration) -> Result<bool> {
-        self.remote.renew(&self.id, self.holder, timeout).await
+    /// Renews a granted lease until it ends, in a task that the reader's own work cannot delay.
+    pub(super) fn kept(mut self, on_loss: Option<impl FnOnce() + Send + 'static>) -> Self {
+        let (remote, id, holder) = (self.remote.clone(), self.id.clone(), self.holder);
+        // A renewal that fails leaves time for another.
+        let pause = remote.settings.lease / 4;
+        let task = self.runtime.spawn(async move {
+            sleep(pause).await;
+            // Boxed, so that the many leases that end before this cost little memory.
+            while Box::pin(remote.renew(&id, holder, pause)).await.unwrap_or(true) {
+                sleep(pause).await;
+            }
+            if let Some(on_loss) = on_loss {
+                on_loss();
+            }
+        });
+        self.renewal = Some(task.abort_handle());
+        self
+    }
+
+    fn stop_renewing(&mut self) {
+        if let Some(renewal) = self.renewal.take() {
+            renewal.abort();
+        }
     }
 
     /// Stores `record` unless the lease was lost, and says which.
     pub(super) async fn finish(mut self, record: Record) -> Result<bool> {
+        self.stop_renewing();
         let held = self.remote.finish(&self.id, self.holder, record).await;
         self.outstanding = held.is_err();
         held
@@ -54,6 +78,7 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
+        self.stop_renewing();
         if self.outstanding {
             let (remote, id, owner) = (self.remote.clone(), self.id.clone(), self.holder.owner);
             // If this fails too, the lease runs out.

@@ -1,10 +1,7 @@
 //! Calling the loader under its leases, and writing back what it gives.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Instant;
-
-use tokio::time::sleep;
 
 use super::budget::{Budget, in_chunks};
 use super::cache::Core;
@@ -21,6 +18,14 @@ pub(super) struct Job<T: Send + Sync + 'static> {
     pub(super) basis: Basis,
     /// A stale value, and until when it may stand in for an error.
     pub(super) fallback: Option<(Arc<T>, Instant)>,
+}
+
+/// What one call of a loader gave.
+pub(super) struct Rows<T> {
+    /// One for each id that it was asked for.
+    pub(super) values: Vec<Option<T>>,
+    /// It also gave a row for some other id, which may be a missing one in another spelling.
+    pub(super) has_strays: bool,
 }
 
 /// Why an id is loaded here. Only a leased load is stored.
@@ -61,32 +66,35 @@ impl<T: Send + Sync + 'static> Core<T> {
     ) -> Result<Vec<(usize, Value<T>)>, Arc<E>>
     where
         E: Send + Sync + 'static,
-        F: Future<Output = Result<Vec<Option<T>>, E>>,
+        F: Future<Output = Result<Rows<T>, E>>,
     {
         if jobs.is_empty() {
             return Ok(Vec::new());
         }
         let leads = || jobs.iter().filter_map(|job| job.lead.as_ref());
         leads().for_each(|lead| lead.advance());
+        if jobs.iter().any(|job| job.lease().is_some()) {
+            // Tokio keeps a thread's newest task from other threads. If that were a lease's
+            // renewal, a loader that computes without yielding would hold it up.
+            tokio::spawn(async {});
+        }
         let mut began = Instant::now();
         let call = self.call_loader(|| {
             leads().for_each(|lead| lead.advance());
             began = Instant::now();
             loader(jobs.iter().map(|job| job.index).collect())
         });
-        let loaded = tokio::select! {
-            biased;
-            loaded = call => loaded,
-            never = self.keep_leases(&jobs) => match never {},
-        };
+        let loaded = call.await;
+        let has_strays = loaded.as_ref().is_ok_and(|rows| rows.has_strays);
         let results: Vec<_> = match loaded {
-            Ok(values) => values.into_iter().map(|value| Ok(value.map(Arc::new))).collect(),
+            Ok(rows) => rows.values.into_iter().map(|value| Ok(value.map(Arc::new))).collect(),
             Err(error) => vec![Err(error); jobs.len()],
         };
 
         let (mut bases, mut rest) = (Vec::new(), Vec::new());
         for (Job { index, lead, basis, fallback }, result) in jobs.into_iter().zip(results) {
             let record = match (&basis, &result) {
+                (_, Ok(None)) if has_strays => Record::default(),
                 (Basis::Leased(_), Ok(value)) => self.record(value.as_deref()),
                 _ => Record::default(),
             };
@@ -125,24 +133,6 @@ impl<T: Send + Sync + 'static> Core<T> {
         let result = loader().await;
         self.remote.recorder.count_load(start.elapsed(), result.is_err());
         result.map_err(Arc::new)
-    }
-
-    async fn keep_leases(&self, jobs: &[Job<T>]) -> Infallible {
-        // A renewal that fails leaves time for another.
-        let pause = self.settings().lease / 4;
-        loop {
-            sleep(pause).await;
-            let mut renewals = Vec::new();
-            for job in jobs {
-                let Some(lease) = job.lease() else { continue };
-                renewals.push(async move {
-                    if let (Ok(false), Some(lead)) = (lease.renew(pause).await, &job.lead) {
-                        lead.spoil();
-                    }
-                });
-            }
-            in_chunks(renewals).await;
-        }
     }
 
     fn record(&self, value: Option<&T>) -> Record {

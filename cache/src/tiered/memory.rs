@@ -152,10 +152,13 @@ impl<T: Send + Sync + 'static> Lead<T> {
         self.settled = true;
     }
 
-    /// Turns later readers away from this flight.
-    pub(super) fn spoil(&self) {
-        self.memory.disown(&self.name, &self.flight);
-        self.flight.spoil();
+    /// A call that turns later readers away from this flight.
+    pub(super) fn spoiler(&self) -> impl FnOnce() + Send + use<T> {
+        let (memory, name, flight) = (self.memory.clone(), self.name.clone(), self.flight.clone());
+        move || {
+            memory.disown(&name, &flight);
+            flight.spoil();
+        }
     }
 }
 

@@ -13,7 +13,7 @@ use super::cache::Core;
 use super::flight::{Flight, Outcome, Share, Value};
 use super::id::Id;
 use super::lease::Lease;
-use super::load::{Basis, Job};
+use super::load::{Basis, Job, Rows};
 use super::memory::{Lead, Role};
 use super::remote::{Entry, Lookup};
 
@@ -68,7 +68,7 @@ impl<'a, T: Send + Sync + 'static> Read<'a, T> {
     ) -> Result<(), Arc<E>>
     where
         E: Send + Sync + 'static,
-        F: Future<Output = Result<Vec<Option<T>>, E>>,
+        F: Future<Output = Result<Rows<T>, E>>,
     {
         let mut pending: Vec<_> = (0..self.ids.len()).collect();
         while !pending.is_empty() {
@@ -206,7 +206,10 @@ impl<'a, T: Send + Sync + 'static> Read<'a, T> {
         let fallback = stale.clone().zip(settings.stale_if_error.checked_sub(age));
         let fallback = fallback.map(|(value, left)| (value, sent + left));
         let index = errand.index;
-        let job = |lead| Job { index, lead, basis: Basis::Leased(lease), fallback };
+        let job = |lead: Option<Lead<T>>| {
+            let basis = Basis::Leased(lease.kept(lead.as_ref().map(Lead::spoiler)));
+            Job { index, lead, basis, fallback }
+        };
 
         if stale.is_some() && age < settings.stale_while_refresh {
             errand.lead.settle(Outcome::Value(stale.clone(), sent), None);

@@ -7,7 +7,9 @@ use std::time::Duration;
 use respire::{
     Arg, Bytes, Call, Client, Command, Error, ErrorKind, FromReply, Key, Result, Script,
 };
+use tokio::sync::Semaphore;
 
+use super::budget::CHUNK;
 use super::id::{Id, unique};
 use super::notice::Notice;
 use super::settings::{Settings, millis};
@@ -23,6 +25,8 @@ pub(super) struct Remote {
     pub(super) recorder: Recorder,
     /// Signs this instance's notices, which it has acted on before they come back.
     signature: AtomicU64,
+    /// Keeps a large batch's renewals from crowding out other calls.
+    renewals: Semaphore,
 }
 
 /// Who holds a lease. `grant` is 0 until the server's answer is known.
@@ -95,7 +99,15 @@ impl Record {
 impl Remote {
     pub(super) fn new(redis: Client, prefix: Key, settings: Settings) -> Self {
         let (channel, signature) = (prefix.part("notices"), AtomicU64::new(unique()));
-        Self { redis, prefix, channel, settings, recorder: Recorder::new(), signature }
+        Self {
+            redis,
+            prefix,
+            channel,
+            settings,
+            recorder: Recorder::new(),
+            signature,
+            renewals: Semaphore::new(CHUNK),
+        }
     }
 
     /// Reads an entry and, unless it is fresh and not the `unreadable` one, asks for the lease.
@@ -122,6 +134,7 @@ impl Remote {
 
     /// Says whether the lease is still held.
     pub(super) async fn renew(&self, id: &Id, holder: Holder, timeout: Duration) -> Result<bool> {
+        let _turn = self.renewals.acquire().await;
         let term = millis(self.settings.lease);
         let call = self.call(&id.key, "renew", |c| c.arg(holder.owner).arg(holder.grant).arg(term));
         call.timeout(timeout).await

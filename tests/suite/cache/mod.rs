@@ -4,6 +4,7 @@ mod batches;
 mod entries;
 mod filter;
 mod invalidation;
+mod loaders;
 mod merging;
 mod outages;
 mod races;
