@@ -118,3 +118,40 @@ async fn on_a_cluster_a_key_in_another_slot_is_refused_at_the_start() {
     let error = builder(&redis).dead_letter_key("elsewhere").start().await.unwrap_err();
     assert!(error.message().contains("slot"), "{error}");
 }
+
+#[test]
+fn an_entry_that_crashes_a_run_takes_none_of_its_neighbours_along() {
+    let server = Server::start();
+    let runtime = || tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let connect = async || Client::connect(format!("{}?timeout=30s", server.url())).await.unwrap();
+    let poison = runtime().block_on(async {
+        let redis = connect().await;
+        let ids = add(&redis, 0..5).await;
+        strand(&redis, "ada").await;
+        ids[2]
+    });
+    // The end of a runtime is a crash: the worker gets to say nothing more.
+    let life = async || {
+        let (redis, crash) = (connect().await, &tokio::sync::Notify::new());
+        let worker = builder(&redis).consumer("ada").max_deliveries(3).start().await.unwrap();
+        let handler = |job: respire_recipes::Job| async move {
+            if job.id == poison {
+                crash.notify_one();
+                std::future::pending::<()>().await;
+            }
+            tokio::time::sleep(6 * SHORT).await;
+            Ok::<_, String>(())
+        };
+        let done = || async { pending(&redis).await == 0 };
+        let done = respire_tests::eventually("nothing is pending", done);
+        tokio::select! {
+            () = crash.notified() => None,
+            outcome = worker.run(8, done, handler) => {
+                outcome.unwrap();
+                Some(redis.xrange(DEAD, ..).await.unwrap())
+            }
+        }
+    };
+    let dead = (0..3).find_map(|_| runtime().block_on(life())).expect("two crashes at most");
+    assert_eq!(dead.iter().map(|letter| letter.get("n")).collect::<Vec<_>>(), [Some("2")]);
+}

@@ -55,13 +55,13 @@ fn shutdown_lets_the_running_handlers_finish_and_starts_no_more() {
 #[test]
 fn a_run_can_be_spawned_and_ends_with_its_client() {
     on_standalone(|redis| async move {
-        let run = async |concurrency| {
-            let worker = builder(&redis).start().await.unwrap();
+        let run = |worker: Worker, concurrency| {
             let handler = |_| async { Ok::<_, String>(()) };
             tokio::spawn(worker.run(concurrency, std::future::pending::<()>(), handler))
         };
-        assert_eq!(run(0).await.await.unwrap().unwrap_err().kind(), ErrorKind::Config);
-        let running = run(1).await;
+        let refused = run(builder(&redis).start().await.unwrap(), 0);
+        assert_eq!(refused.await.unwrap().unwrap_err().kind(), ErrorKind::Config);
+        let running = run(builder(&redis).start().await.unwrap(), 1);
         redis.close().await;
         assert_eq!(soon(running).await.unwrap().unwrap_err().kind(), ErrorKind::Closed);
     });

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use respire::{Error, ErrorKind, Result, StreamId};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot, watch};
 
 use super::group::{Group, Release};
 use super::keeper::{Keeper, Note};
@@ -24,6 +24,8 @@ pub(super) struct Holds {
     shared: Arc<Shared>,
     /// The reader flushes at every sweep and reads no more until that works, which bounds this.
     notes: mpsc::UnboundedSender<Note>,
+    /// Has a receiver for each handler that is running.
+    handlers: watch::Sender<()>,
 }
 
 impl Holds {
@@ -31,7 +33,7 @@ impl Holds {
         let shared = Arc::new(Shared { group, held: Mutex::default() });
         let (notes, inbox) = mpsc::unbounded_channel();
         tokio::spawn(Keeper::new(shared.clone()).run(inbox));
-        Self { shared, notes }
+        Self { shared, notes, handlers: watch::Sender::new(()) }
     }
 
     pub(super) fn group(&self) -> &Group {
@@ -56,6 +58,17 @@ impl Holds {
         outcome.await.map_err(|_| {
             Error::new(ErrorKind::Closed, "the runtime that started the worker has shut down")
         })?
+    }
+
+    /// A handler counts as running until it drops this.
+    pub(super) fn enter_handler(&self) -> watch::Receiver<()> {
+        self.handlers.subscribe()
+    }
+
+    /// Waits until no handler is running, and the server knows how each one ended.
+    pub(super) async fn come_to_rest(&self) -> Result<()> {
+        self.handlers.closed().await;
+        self.flush().await
     }
 
     fn tell(&self, note: Note) {

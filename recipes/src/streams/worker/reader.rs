@@ -37,6 +37,8 @@ pub(super) struct Reader {
     holds: Holds,
     buffer: VecDeque<Buffered>,
     group_is_missing: bool,
+    /// The entry given out most recently will get no other delivery.
+    gave_last_chance: bool,
     resume: Option<Resume>,
     sweep_after: StreamId,
     sweep_at: Instant,
@@ -52,6 +54,7 @@ impl Reader {
             holds,
             buffer: VecDeque::new(),
             group_is_missing: false,
+            gave_last_chance: false,
             resume: Some(Resume { after: StreamId::MIN, refund: false }),
             sweep_after: StreamId::MIN,
             sweep_at: Instant::now(),
@@ -64,11 +67,7 @@ impl Reader {
     pub(super) async fn next<T>(&mut self, decode: DecodeFn<T>) -> Result<Delivery<T>> {
         let mut outage = Outage::default();
         loop {
-            let step = match self.buffer.pop_front() {
-                Some(buffered) => self.deliver(buffered, decode).await,
-                None => self.fill().await.map(|()| None),
-            };
-            match step {
+            match self.step(decode).await {
                 Ok(Some(delivery)) => return Ok(delivery),
                 Ok(None) => outage = Outage::default(),
                 Err(error) if code(&error) == Some("NOGROUP") => self.group_is_missing = true,
@@ -91,16 +90,32 @@ impl Reader {
         unless("NOGROUP", left.await)
     }
 
+    async fn step<T>(&mut self, decode: DecodeFn<T>) -> Result<Option<Delivery<T>>> {
+        if self.gave_last_chance {
+            self.holds.come_to_rest().await?;
+            self.gave_last_chance = false;
+        }
+        match self.buffer.pop_front() {
+            Some(buffered) => self.deliver(buffered, decode).await,
+            None => self.fill().await.map(|()| None),
+        }
+    }
+
     /// A repeated delivery is counted only here, just before it is made. Otherwise an entry that
-    /// crashes its worker would take the rest of its batch along to the dead letters.
+    /// crashes its worker would take the rest of its batch along to the dead letters. For the same
+    /// reason, the last of them shares the process with no other handler.
     async fn deliver<T>(
-        &self,
+        &mut self,
         Buffered { entry, hold, counted }: Buffered,
         decode: DecodeFn<T>,
     ) -> Result<Option<Delivery<T>>> {
         let group = self.holds.group();
         if hold.deliveries() >= group.max_deliveries {
             return hold.bury("too many deliveries").await.map(|()| None);
+        }
+        if hold.deliveries() > 0 && hold.deliveries() + 1 == group.max_deliveries {
+            self.holds.come_to_rest().await?;
+            self.gave_last_chance = true;
         }
         if !counted && !group.count(entry.id, hold.deliveries() + 1).await? {
             return Ok(None);

@@ -17,6 +17,9 @@ impl<T: Send + 'static> Worker<T> {
     /// `Ok` acknowledges the entry. An error or a panic is logged, and the entry comes again.
     /// The run itself fails only as [`next`](Self::next) and `stop` do. Cancelling it cancels the
     /// handlers, and their entries come again.
+    ///
+    /// The last delivery of an entry that has failed before runs alone, so that an entry which
+    /// kills the process takes no others to the dead letters.
     pub async fn run<F, E>(
         mut self,
         concurrency: usize,
@@ -45,6 +48,7 @@ impl<T: Send + 'static> Worker<T> {
             };
             let id = job.id;
             let work = catch_unwind(AssertUnwindSafe(|| handler(job)));
+            let presence = self.holds.enter_handler();
             running.push(async move {
                 let outcome = match work {
                     Ok(work) => AssertUnwindSafe(work).catch_unwind().await,
@@ -55,6 +59,7 @@ impl<T: Send + 'static> Worker<T> {
                     Ok(Err(error)) => tracing::warn!(%id, %error, "a stream's handler failed"),
                     Err(_) => tracing::error!(%id, "a stream's handler panicked"),
                 }
+                drop(presence);
             });
         };
         // Other workers get the buffered entries now, and not after the slowest handler.
