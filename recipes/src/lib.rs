@@ -10,6 +10,7 @@ mod ranking;
 mod revocations;
 mod sessions;
 mod streams;
+mod word;
 
 pub use counters::{CounterBatch, Counters};
 #[cfg(feature = "tower")]

@@ -1,7 +1,6 @@
 //! Counting in Redis, and writing the counts to a database in batches.
 
 mod batch;
-pub(crate) mod item;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -11,8 +10,8 @@ use respire::resp::decode_bulk;
 use respire::{Arg, Client, Error, ErrorKind, FromReply, Key, ReadFrom, Result, Script};
 
 pub use self::batch::CounterBatch;
-use self::item::readable_as;
 use crate::sessions::id::random;
+use crate::word::readable_as;
 
 /// The server does nothing else while it makes a batch.
 const LARGEST_BATCH: usize = 10_000;

@@ -2,19 +2,20 @@
 -- by its time. Any run of requests then costs the difference of two totals, which wrap to stay exact.
 local WRAP = 2 ^ 52
 local now = clock()
+local start = digits(now - period)
+local expired = redis.call('ZCOUNT', key, '-inf', start)
 
 local function entry(rank)
-  local found = redis.call('ZRANGE', key, rank, rank, 'WITHSCORES')
+  local found = redis.call('ZRANGE', key, expired + rank, expired + rank, 'WITHSCORES')
   local before, after = string.match(found[1], '(%d+):(%d+)')
   return tonumber(before), tonumber(after), tonumber(found[2])
 end
 
-redis.call('ZREMRANGEBYSCORE', key, '-inf', digits(now - period))
-local count = redis.call('ZCARD', key)
+local count = redis.call('ZCARD', key) - expired
 local base, total, newest, _ = 0, 0, now - period, nil
 if count > 0 then
   base = entry(0)
-  _, total, newest = entry(-1)
+  _, total, newest = entry(count - 1)
 end
 local used = (total - base) % WRAP
 
@@ -39,6 +40,8 @@ if cost > 0 then
   -- Scores must rise with the totals, even if the clock does not.
   newest = math.max(now, newest + 1)
   redis.call('ZADD', key, digits(newest), digits(total) .. ':' .. digits((total + cost) % WRAP))
+  -- Second, because a full server refuses a script only at its first write, and never at a removal.
+  if expired > 0 then redis.call('ZREMRANGEBYSCORE', key, '-inf', start) end
   expire_after(newest + period - now)
 end
 return {1, used + cost, newest + period - now, 0}

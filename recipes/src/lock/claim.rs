@@ -30,6 +30,7 @@ pub(super) struct Claim {
 
 impl Claim {
     pub(super) fn new(lock: &Lock) -> Result<Self> {
+        lock.name.bytes()?;
         term::check(lock.ttl, ErrorKind::Config)?;
         let runtime = Handle::try_current().map_err(|_| {
             Error::new(ErrorKind::Usage, "a lock must be acquired inside a tokio runtime")

@@ -9,12 +9,13 @@ mod wait;
 
 use std::time::Duration;
 
-use respire::{Arg, Client, Command, Key, ReadFrom, Result};
+use respire::{Arg, Client, Key, ReadFrom, Result};
 
 use self::claim::Claim;
 pub use self::guard::LockGuard;
 use self::request::Step;
 pub use self::run::LockOutcome;
+use crate::word::Word;
 
 /// A named lock with a lease, which its holder renews in the background.
 ///
@@ -36,7 +37,7 @@ pub use self::run::LockOutcome;
 pub struct Lock {
     redis: Client,
     prefix: Key,
-    name: Box<[u8]>,
+    name: Word,
     ttl: Duration,
     renews: bool,
     replicas: u32,
@@ -48,7 +49,7 @@ impl Lock {
         Self {
             redis: redis.reading_from(ReadFrom::Primary),
             prefix: Key::new("respire"),
-            name: Command::new(name).get(0).unwrap_or_default().into(),
+            name: Word::new("lock's name", name),
             ttl: Duration::from_secs(30),
             renews: true,
             replicas: 0,
@@ -101,6 +102,6 @@ impl Lock {
     }
 
     fn key(&self) -> Key {
-        self.prefix.part("lock").version(1).tag(&*self.name)
+        self.prefix.part("lock").version(1).tag(&self.name)
     }
 }

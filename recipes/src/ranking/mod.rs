@@ -11,7 +11,7 @@ use respire::{Arg, Client, Error, ErrorKind, FromReply, Key, ReadFrom, Result, S
 
 pub use self::ranked::Ranked;
 pub use self::window::RankingWindow;
-use crate::counters::item::readable_as;
+use crate::word::readable_as;
 
 macro_rules! script {
     ($file:literal) => {

@@ -50,12 +50,12 @@ impl RevocationsBuilder {
         self
     }
 
-    /// Fails if any primary reports a `maxmemory-policy` other than `noeviction`, or cannot be asked.
+    /// Fails if any server reports a `maxmemory-policy` other than `noeviction`, or cannot be
+    /// asked. Replicas count, since one may be promoted, except those that cannot be reached.
     pub async fn start(self) -> Result<Revocations> {
         if !self.accept_eviction {
             let nodes = self.redis.nodes().await?;
-            let primaries = nodes.iter().filter(|node| node.is_primary());
-            try_join_all(primaries.map(refuse_eviction)).await?;
+            try_join_all(nodes.iter().map(refuse_eviction)).await?;
         }
         Ok(Revocations {
             redis: self.redis,
@@ -80,7 +80,15 @@ async fn refuse_eviction(node: &NodeClient) -> Result<()> {
         Err(error) if matches!(error.code(), Some("NOPERM" | "ERR")) => {
             format!("cannot tell whether {address} evicts keys ({}); allow INFO", error.message())
         }
+        Err(error) if !node.is_primary() && is_out_of_reach(&error) => {
+            tracing::warn!(%error, "cannot tell whether a replica evicts keys");
+            return Ok(());
+        }
         Err(error) => return Err(error),
     };
     Err(Error::new(ErrorKind::Config, format!("{problem}, or call `accept_eviction`")))
+}
+
+fn is_out_of_reach(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::Connection | ErrorKind::Timeout | ErrorKind::Unavailable)
 }

@@ -35,7 +35,7 @@ pub struct Revocations {
 }
 
 impl Revocations {
-    /// The list of this name, with default settings. Fails if a primary may evict keys.
+    /// The list of this name, with default settings. Fails if a server may evict keys.
     pub async fn start(redis: &Client, name: impl Into<String>) -> Result<Self> {
         Self::builder(redis, name).start().await
     }

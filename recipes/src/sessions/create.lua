@@ -1,5 +1,8 @@
 local idle, lifetime, most, owner, digest, user, data = unpack(ARGV)
-local entry, deadline = owner .. digest, now + lifetime
+local entry, deadline = owner .. string.sub(digest, 1, 16) .. digest, now + lifetime
+
+-- First, because a full server refuses a script only at its first write, and never at a removal.
+redis.call('HSET', session, 'user', user, 'data', data, 'deadline', whole(deadline), 'entry', entry)
 
 -- If one index was evicted, the other lists only ended sessions, and could not be pruned.
 if redis.call('EXISTS', by_user, by_expiry) == 1 then
@@ -12,7 +15,7 @@ end
 
 -- This call may have run before, with its reply lost.
 unlist(entry)
-local others = entries_of(owner)
+local others = entries_from(owner)
 if #others >= tonumber(most) then
   local expiry = {}
   for _, other in ipairs(others) do
@@ -22,7 +25,6 @@ if #others >= tonumber(most) then
   for i = 1, #others - most + 1 do unlist(others[i]) end
 end
 
-redis.call('HSET', session, 'user', user, 'data', data, 'deadline', whole(deadline), 'entry', entry)
 redis.call('ZADD', by_user, 0, entry)
 slide(session, entry, deadline, idle)
 for _, index in ipairs({by_user, by_expiry}) do

@@ -7,9 +7,14 @@ local function unlist(entry)
   redis.call('ZREM', by_expiry, entry)
 end
 
--- An entry is the user's digest and then the id's, in hexadecimal, and 'g' sorts after that.
-local function entries_of(owner)
-  return redis.call('ZRANGEBYLEX', by_user, '[' .. owner, '(' .. owner .. 'g')
+-- An entry is the user's digest, a mark that rotation keeps, and the id's digest.
+local function split(entry)
+  return string.sub(entry, 1, -65), string.sub(entry, -64)
+end
+
+-- Entries are hexadecimal, and 'g' sorts after that.
+local function entries_from(start)
+  return redis.call('ZRANGEBYLEX', by_user, '[' .. start, '(' .. start .. 'g')
 end
 
 -- The entry and the deadline of the session under `key`, unless it has ended.

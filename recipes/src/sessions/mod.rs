@@ -16,7 +16,7 @@ use self::id::Owner;
 pub use self::id::SessionId;
 pub use self::session::Session;
 use self::span::millis;
-use crate::counters::item::readable_as;
+use crate::word::readable_as;
 
 macro_rules! script {
     ($file:literal) => {
@@ -32,7 +32,7 @@ static CREATE: Script<u64> = script!("create.lua");
 static LOAD: Script = script!("load.lua");
 static SAVE: Script<Applied> = script!("save.lua");
 static ROTATE: Script<Applied> = script!("rotate.lua");
-static END: Script<()> = script!("end.lua");
+static END: Script<Vec<String>> = script!("end.lua");
 static END_ALL: Script<Vec<String>> = script!("end_all.lua");
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
@@ -145,7 +145,8 @@ impl<T: Serialize + DeserializeOwned> Sessions<T> {
     }
 
     /// Like [`save`](Self::save), and gives the session a new id, which the browser must be sent.
-    /// The old id stops working at once. The deadline stays.
+    /// The old id stops working at once, except that for a minute it can still [`end`](Self::end)
+    /// the session. The deadline stays.
     pub async fn rotate(&self, session: &mut Session<T>) -> Result<Applied> {
         let id = SessionId::generate(session.id.group())?;
         let ([by_user, by_expiry, old], [.., new]) = (self.keys(&session.id), self.keys(&id));
@@ -158,10 +159,12 @@ impl<T: Serialize + DeserializeOwned> Sessions<T> {
         Ok(rotated)
     }
 
-    /// Ends the session that a cookie names, if there is one.
+    /// Ends the session that a cookie names, if there is one, even if it has just been rotated.
     pub async fn end(&self, cookie: impl AsRef<[u8]>) -> Result<()> {
         let Some(id) = SessionId::parse(cookie.as_ref()) else { return Ok(()) };
-        self.redis.eval(&END, self.keys(&id), ()).idempotent().await
+        let ended = self.redis.eval(&END, self.keys(&id), ()).idempotent().await?;
+        self.discard(&self.base.tag(id.group()), &ended).await;
+        Ok(())
     }
 
     /// Ends every session of a user.
@@ -178,13 +181,16 @@ impl<T: Serialize + DeserializeOwned> Sessions<T> {
     async fn end_all_but(&self, owner: Owner, spared: &str) -> Result<()> {
         let group = self.base.tag(owner.group);
         let call = self.redis.eval(&END_ALL, indexes(&group), (owner.digest, spared));
-        let ended = call.idempotent().await?;
-        // The script could not declare these keys. They no longer count, and expire anyway.
-        let keys: Vec<_> = ended.iter().map(|digest| group.part(digest)).collect();
+        self.discard(&group, &call.idempotent().await?).await;
+        Ok(())
+    }
+
+    /// Deletes keys that a script could not declare. They no longer count, and expire anyway.
+    async fn discard(&self, group: &Key, digests: &[String]) {
+        let keys: Vec<_> = digests.iter().map(|digest| group.part(digest)).collect();
         if let Err(error) = self.redis.unlink(keys).await {
             tracing::debug!(%error, "the data of ended sessions is left to expire");
         }
-        Ok(())
     }
 
     fn keys(&self, id: &SessionId) -> [Key; 3] {

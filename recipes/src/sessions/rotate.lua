@@ -6,12 +6,14 @@ if not old then
   return live(renamed) and 1 or 0
 end
 
-local entry = string.sub(old, 1, #old - #digest) .. digest
+local entry = split(old) .. digest
 redis.call('HSET', renamed, 'user', redis.call('HGET', session, 'user'), 'data', data,
   'deadline', whole(deadline), 'entry', entry)
 redis.call('ZADD', by_user, 0, entry)
 slide(renamed, entry, deadline, idle)
 -- Last, since an index that empties loses its expiry.
 unlist(old)
-redis.call('UNLINK', session)
+-- The unlisted entry stays a while, for a logout that was sent with the old id.
+redis.call('HDEL', session, 'user', 'data', 'deadline')
+redis.call('PEXPIRE', session, 60000)
 return 1

@@ -6,6 +6,7 @@ mod limiter;
 mod lock;
 mod lock_faults;
 mod lock_waiting;
+mod refusals;
 
 use std::time::Duration;
 

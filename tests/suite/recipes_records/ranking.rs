@@ -101,8 +101,12 @@ fn bad_points_members_and_settings_change_nothing() {
         assert_eq!(game.add("one", 1).await.unwrap_err().kind(), ErrorKind::Usage);
         let window = RankingWindow::new;
         let decays = [0.0, 1.1, f64::NAN].map(|factor| window(2, HOUR).decay(factor));
-        let sizes =
-            [window(0, HOUR), window(401, HOUR), window(u32::MAX, HOUR), window(2, HOUR * 0)];
+        let sizes = [
+            window(0, HOUR),
+            window(401, HOUR),
+            window(u32::MAX, HOUR),
+            window(2, std::time::Duration::ZERO),
+        ];
         let moving = decays.into_iter().chain(sizes).map(|w| Ranking::moving(&redis, "game", w));
         for ranking in moving.chain([game.clone().capacity(1)]) {
             assert_eq!(ranking.add(1, 1).await.unwrap_err().kind(), ErrorKind::Config);

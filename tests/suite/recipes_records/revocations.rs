@@ -2,7 +2,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use respire::{Client, ErrorKind};
 use respire_recipes::{Revocations, TokenStanding};
-use respire_tests::{Cluster, Server};
+use respire_tests::{Cluster, SentinelSet, Server};
 
 use super::{HOUR, assert_lasts, connect, keys, ttl};
 use crate::runners::on_every_topology;
@@ -71,4 +71,24 @@ async fn a_server_that_will_not_tell_stops_the_start() {
     server.call(["ACL", "SETUSER", "default", "-info"]);
     let error = Revocations::start(&connect(server.url()).await, "api").await.unwrap_err();
     assert!(error.message().contains("allow INFO, or call `accept_eviction`"), "{error}");
+}
+
+#[tokio::test]
+async fn an_evicting_replica_stops_the_start_unless_it_is_out_of_reach() {
+    let check = async |url: String, replica: &Server| {
+        let redis = Client::connect(format!("{url}?timeout=3s")).await.unwrap();
+        replica.call(["CONFIG", "SET", "maxmemory-policy", "allkeys-lru"]);
+        let refusal = format!("{} has maxmemory-policy allkeys-lru", replica.port());
+        respire_tests::eventually("the replica stops the start", || async {
+            let started = Revocations::start(&redis, "api").await;
+            started.is_err_and(|error| error.message().contains(&refusal))
+        })
+        .await;
+        replica.kill();
+        Revocations::start(&redis, "api").await.unwrap();
+    };
+    let cluster = Cluster::builder().replicas(1).node_timeout(HOUR).start();
+    check(cluster.url(), cluster.replica_of(cluster.primaries()[0])).await;
+    let set = SentinelSet::start();
+    check(set.url(), set.nodes().iter().find(|node| !node.is_primary()).unwrap()).await;
 }

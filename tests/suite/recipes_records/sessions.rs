@@ -50,7 +50,7 @@ fn a_late_save_brings_back_no_rotated_or_ended_session() {
 
         sessions.end(session.id().expose()).await.unwrap();
         assert!(!sessions.save(&session).await.unwrap().applied());
-        assert_eq!(keys(&redis).await, [""; 0]);
+        assert_only_traces_are_left(&redis).await;
     });
 }
 
@@ -63,7 +63,7 @@ fn the_layout_is_as_documented() {
         let key = stored.iter().find(|key| !key.contains(":by-")).unwrap();
         let digest = key.strip_prefix(&format!("{GROUP}:")).unwrap();
         let deadline = session.deadline().duration_since(UNIX_EPOCH).unwrap().as_millis();
-        let (entry, deadline) = (format!("{ADA}{digest}"), deadline.to_string());
+        let (entry, deadline) = (format!("{ADA}{}{digest}", &digest[..16]), deadline.to_string());
         let fields = [("user", "ada"), ("data", "[7]"), ("deadline", &deadline), ("entry", &entry)];
         let fields: HashMap<_, _> = fields.map(|(k, v)| (k.to_owned(), v.to_owned())).into();
         assert_eq!(redis.hgetall(key).await.unwrap(), fields);
@@ -79,7 +79,7 @@ fn the_layout_is_as_documented() {
             "3d0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcd",
             "d72646e1aac76ae0881223bd0196a521c5bc345c3517dc01f500c4e5b3db44f0",
         );
-        let entry = format!("{ADA}{digest}");
+        let entry = format!("{ADA}{}{digest}", &digest[..16]);
         let fields = ["user", "ada", "data", "[1]", "deadline", "9000000000000", "entry", &entry];
         redis.command("HSET").arg(format!("{GROUP}:{digest}")).args(fields).await.unwrap();
         for (index, score) in [("by-user", "0"), ("by-expiry", "9000000000000")] {
@@ -128,7 +128,8 @@ fn ending_a_users_sessions_spares_everyone_else() {
         for other in &others {
             assert!(is_live(&sessions, other).await);
         }
-        assert_eq!(keys(&redis).await.iter().filter(|key| !key.contains(":by-")).count(), 200);
+        // The others' sessions, and the trace of the rotation.
+        assert_eq!(keys(&redis).await.iter().filter(|key| !key.contains(":by-")).count(), 201);
     });
 }
 
@@ -235,5 +236,48 @@ fn a_full_server_still_loads_and_ends_sessions() {
         assert!(is_live(&sessions, &session).await);
         sessions.end_all("ada").await.unwrap();
         assert!(!is_live(&sessions, &session).await);
+    });
+}
+
+#[test]
+fn a_logout_that_rotations_overtook_still_ends_the_session() {
+    on_every_topology(|redis| async move {
+        let sessions = shop(&redis);
+        let other = sessions.create("ada", vec![]).await.unwrap();
+        for rotations in 1..=3 {
+            let mut session = sessions.create("ada", vec![]).await.unwrap();
+            let cookie = session.id().expose().to_owned();
+            for _ in 0..rotations {
+                assert!(sessions.rotate(&mut session).await.unwrap().applied());
+            }
+            sessions.end(&cookie).await.unwrap();
+            assert!(!is_live(&sessions, &session).await);
+            assert_eq!(listed(&redis).await, (1, 1));
+        }
+        assert!(is_live(&sessions, &other).await);
+        sessions.end(other.id().expose()).await.unwrap();
+        assert_only_traces_are_left(&redis).await;
+    });
+}
+
+/// What a rotation leaves under the old id holds no data, and goes within a minute.
+async fn assert_only_traces_are_left(redis: &Client) {
+    for key in keys(redis).await {
+        let fields: Vec<String> = redis.command("HKEYS").arg(&key).decode().await.unwrap();
+        assert_eq!(fields, ["entry"]);
+        assert_lasts(redis, &key, 60).await;
+    }
+}
+
+#[test]
+fn a_full_server_refuses_a_login_and_ends_no_session_for_it() {
+    on_standalone(|redis| async move {
+        let sessions = shop(&redis).max_per_user(1);
+        let session = sessions.create("ada", vec![]).await.unwrap();
+        redis.config_set("maxmemory", 1).await.unwrap();
+        let refused = sessions.create("ada", vec![]).await.map(drop);
+        redis.config_set("maxmemory", 0).await.unwrap();
+        assert!(refused.unwrap_err().to_string().contains("OOM"));
+        assert!(is_live(&sessions, &session).await);
     });
 }
