@@ -13,6 +13,8 @@ mod lease;
 mod listener;
 mod load;
 mod memory;
+#[cfg(feature = "metrics")]
+mod metrics;
 mod notice;
 mod read;
 mod remote;

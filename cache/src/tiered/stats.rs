@@ -53,11 +53,18 @@ impl Stats {
 pub(super) struct Recorder {
     totals: Mutex<Stats>,
     quiet: Horizon,
+    #[cfg(feature = "metrics")]
+    pub(super) load_times: std::sync::OnceLock<metrics::Histogram>,
 }
 
 impl Recorder {
     pub(super) fn new() -> Self {
-        Self { totals: Mutex::default(), quiet: Horizon::new() }
+        Self {
+            totals: Mutex::default(),
+            quiet: Horizon::new(),
+            #[cfg(feature = "metrics")]
+            load_times: std::sync::OnceLock::new(),
+        }
     }
 
     pub(super) fn totals(&self) -> Stats {
@@ -69,6 +76,10 @@ impl Recorder {
     }
 
     pub(super) fn count_load(&self, took: Duration, failed: bool) {
+        #[cfg(feature = "metrics")]
+        if let Some(histogram) = self.load_times.get() {
+            histogram.record(took);
+        }
         self.count(|stats| {
             stats.loads += 1;
             stats.load_errors += u64::from(failed);

@@ -1,6 +1,8 @@
 //! Rate limits that hold across processes.
 
 mod decision;
+#[cfg(feature = "metrics")]
+mod metrics;
 mod quota;
 
 use std::time::Duration;
@@ -30,6 +32,8 @@ pub struct RateLimiter {
     base: Key,
     pub(crate) quota: Quota,
     pub(crate) timeout: Option<Duration>,
+    #[cfg(feature = "metrics")]
+    outcomes: Option<self::metrics::Outcomes>,
 }
 
 impl RateLimiter {
@@ -39,7 +43,15 @@ impl RateLimiter {
     pub fn new(redis: &Client, name: impl Arg, quota: Quota) -> Self {
         let name: Box<[u8]> = Command::new(name).get(0).unwrap_or_default().into();
         let base = base("respire", &name);
-        Self { redis: redis.reading_from(ReadFrom::Primary), name, base, quota, timeout: None }
+        Self {
+            redis: redis.reading_from(ReadFrom::Primary),
+            name,
+            base,
+            quota,
+            timeout: None,
+            #[cfg(feature = "metrics")]
+            outcomes: None,
+        }
     }
 
     /// What its keys start with; `respire` unless set.
@@ -87,7 +99,12 @@ impl RateLimiter {
         if let Some(timeout) = self.timeout {
             call = call.timeout(timeout);
         }
-        Ok(Decision::new(quota.limit(), call.await?))
+        let decision = call.await.map(|reply| Decision::new(quota.limit(), reply));
+        #[cfg(feature = "metrics")]
+        if let Some(outcomes) = &self.outcomes {
+            outcomes.count(&decision);
+        }
+        decision
     }
 
     /// State of one algorithm or period means nothing to another, so they never share a key.
