@@ -7,10 +7,13 @@ FUZZ_SECONDS ?= 600
 # For the soak. SEED repeats an earlier run's faults.
 MINUTES ?= 20
 
-.PHONY: demo test bench fuzz soak server
+.PHONY: demo blog test bench fuzz soak server
 
 demo:
 	@scripts/demo
+
+blog:
+	@examples/blog/run
 
 test: server
 	@scripts/with-more-files cargo test --workspace --exclude respire-benches --all-features \
