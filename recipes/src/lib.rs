@@ -6,10 +6,14 @@ mod counters;
 mod layer;
 mod limiter;
 mod lock;
+mod namespace;
 mod ranking;
 mod revocations;
+mod script;
 mod sessions;
+mod span;
 mod streams;
+mod token;
 mod word;
 
 pub use counters::{CounterBatch, Counters};

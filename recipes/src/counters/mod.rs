@@ -10,7 +10,9 @@ use respire::resp::decode_bulk;
 use respire::{Arg, Client, Error, ErrorKind, FromReply, Key, ReadFrom, Result, Script};
 
 pub use self::batch::CounterBatch;
-use crate::sessions::id::random;
+use crate::namespace::{DEFAULT_PREFIX, namespace};
+use crate::script::script;
+use crate::token::random_hex;
 use crate::word::readable_as;
 
 /// The server does nothing else while it makes a batch.
@@ -19,7 +21,7 @@ const LARGEST_BATCH: usize = 10_000;
 /// A batch's id, the number of items left waiting, and the counts.
 type Taken = (String, usize, Vec<(Bytes, i64)>);
 
-static TAKE: Script<Option<Taken>> = Script::new(include_str!("take.lua"));
+static TAKE: Script<Option<Taken>> = script!("take.lua");
 static FINISH: Script<()> = Script::new(
     "if redis.call('HGET', KEYS[1], 'id') == ARGV[1] then redis.call('UNLINK', KEYS[1]) end",
 );
@@ -59,7 +61,7 @@ impl<K: FromReply> Counters<K> {
         let name = name.into();
         Self {
             redis: redis.reading_from(ReadFrom::Primary),
-            keys: keys("respire", &name),
+            keys: keys(DEFAULT_PREFIX, &name),
             name,
             batch_size: 500,
             item: PhantomData,
@@ -140,7 +142,7 @@ impl<K: FromReply> Counters<K> {
             let message = format!("the batch size must be from 1 to {LARGEST_BATCH}, not {size}");
             return Err(Error::new(ErrorKind::Config, message));
         }
-        let random = format!("{:032x}", u128::from_ne_bytes(random()?));
+        let random = random_hex::<16>()?;
         let taken = self.redis.eval(&TAKE, &self.keys, (size, random)).idempotent().await?;
         let Some((id, waiting, mut counts)) = taken else { return Ok(None) };
         // One order, so that transactions which run at once cannot deadlock.
@@ -155,7 +157,7 @@ impl<K: FromReply> Counters<K> {
 }
 
 fn keys(prefix: &str, name: &str) -> [Key; 2] {
-    let base = Key::new(prefix).part("counter").version(1).tag(name);
+    let base = namespace(prefix, "counter").tag(name);
     [base.part("waiting"), base.part("batch")]
 }
 

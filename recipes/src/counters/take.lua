@@ -10,8 +10,8 @@ if not id then
   local picked = redis.call('HRANDFIELD', waiting, size, 'WITHVALUES')
   if #picked == 0 then return false end
   -- The time tells apart two runs of a call that was sent again.
-  local time = redis.call('TIME')
-  id = string.format('%s%06d-%s', time[1], time[2], random)
+  local _, micros = clock()
+  id = whole(micros) .. '-' .. random
   -- A full server lets a script go on if its first write is a deletion, and flushing frees memory.
   redis.call('UNLINK', batch)
   redis.call('HSET', batch, 'id', id)

@@ -4,6 +4,9 @@ use std::time::Duration;
 
 use respire::{Error, ErrorKind, Result, Script};
 
+use crate::script::script;
+use crate::span::millis;
+
 /// Sums of counts, and of times in microseconds, then stay exact in Lua's numbers.
 const LARGEST_COUNT: u64 = 1_000_000_000_000_000;
 const LONGEST_PERIOD: Duration = Duration::from_secs(3650 * 24 * 60 * 60);
@@ -11,12 +14,9 @@ const LONGEST_PERIOD: Duration = Duration::from_secs(3650 * 24 * 60 * 60);
 /// Whether it was allowed, how much is used, and the microseconds until the reset and the retry.
 pub(super) type Verdict = (bool, u64, u64, u64);
 
-static FIXED_WINDOW: Script<Verdict> =
-    Script::new(concat!(include_str!("prelude.lua"), include_str!("fixed_window.lua")));
-static SLIDING_WINDOW: Script<Verdict> =
-    Script::new(concat!(include_str!("prelude.lua"), include_str!("sliding_window.lua")));
-static TOKEN_BUCKET: Script<Verdict> =
-    Script::new(concat!(include_str!("prelude.lua"), include_str!("token_bucket.lua")));
+static FIXED_WINDOW: Script<Verdict> = script!("quota.lua", "fixed_window.lua");
+static SLIDING_WINDOW: Script<Verdict> = script!("quota.lua", "sliding_window.lua");
+static TOKEN_BUCKET: Script<Verdict> = script!("quota.lua", "token_bucket.lua");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Algorithm {
@@ -66,7 +66,7 @@ impl Quota {
     }
 
     pub(super) fn period_millis(&self) -> u64 {
-        self.period.as_nanos().div_ceil(1_000_000) as u64
+        millis(self.period)
     }
 
     /// The algorithm's part of the key, and its script.

@@ -1,8 +1,8 @@
 -- One member for each allowed request, whatever its cost: "total before it:total after it", scored
 -- by its time. Any run of requests then costs the difference of two totals, which wrap to stay exact.
 local WRAP = 2 ^ 52
-local now = clock()
-local start = digits(now - period)
+local _, now = clock()
+local start = whole(now - period)
 local expired = redis.call('ZCOUNT', key, '-inf', start)
 
 local function entry(rank)
@@ -39,7 +39,7 @@ end
 if cost > 0 then
   -- Scores must rise with the totals, even if the clock does not.
   newest = math.max(now, newest + 1)
-  redis.call('ZADD', key, digits(newest), digits(total) .. ':' .. digits((total + cost) % WRAP))
+  redis.call('ZADD', key, whole(newest), whole(total) .. ':' .. whole((total + cost) % WRAP))
   -- Second, because a full server refuses a script only at its first write, and never at a removal.
   if expired > 0 then redis.call('ZREMRANGEBYSCORE', key, '-inf', start) end
   expire_after(newest + period - now)

@@ -1,6 +1,6 @@
 -- Whole tokens and the fraction of the next one are kept apart, so that neither is rounded away.
 local rate = tonumber(ARGV[4])
-local now = clock()
+local _, now = clock()
 
 local stored = redis.call('HMGET', key, 'used', 'fraction', 'at')
 local before = tonumber(stored[3] or now)
@@ -23,7 +23,7 @@ end
 used = used + cost
 if cost > 0 then
   local exact = string.format('%.17g', fraction)
-  redis.call('HSET', key, 'used', digits(used), 'fraction', exact, 'at', digits(at))
+  redis.call('HSET', key, 'used', whole(used), 'fraction', exact, 'at', whole(at))
   expire_after(time_to_gain(used))
 end
 return {1, used, time_to_gain(used), 0}

@@ -7,14 +7,7 @@ local PLACE_MILLIS = 2000
 -- How far the clock may step back once the fence has expired, and how late a request may arrive.
 local MEMORY_MILLIS = 600000
 
--- Lua itself would write large numbers with an exponent.
-local function digits(number)
-  return string.format('%.0f', number)
-end
-
-local time = redis.call('TIME')
-local now_micros = time[1] * 1000000 + time[2]
-local now = math.floor(now_micros / 1000)
+local now, now_micros = clock()
 
 local function leave(waiter)
   if redis.call('ZREM', queue, waiter) == 1 then
@@ -54,7 +47,7 @@ end
 
 if holder == token then
   -- Never shortens the lease, and always writes, so that a WAIT behind it proves something.
-  redis.call('PEXPIRE', lock, digits(math.max(millis, redis.call('PTTL', lock))))
+  redis.call('PEXPIRE', lock, whole(math.max(millis, redis.call('PTTL', lock))))
   return tonumber(held[2])
 end
 if step == 'renew' or redis.call('EXISTS', ended) == 1 then
@@ -65,18 +58,18 @@ if not holder and (first_waiter() or token) == token then
   -- The clock carries the numbers over a lost key, and the key over a clock that steps back.
   local number = math.max(now_micros, tonumber(redis.call('GET', fence) or 0) + 1)
   local ahead = math.ceil((number - now_micros) / 1000)
-  redis.call('SET', fence, digits(number), 'PX', digits(ahead + MEMORY_MILLIS))
-  redis.call('HSET', lock, 'token', token, 'fence', digits(number))
-  redis.call('PEXPIRE', lock, digits(millis))
+  redis.call('SET', fence, whole(number), 'PX', whole(ahead + MEMORY_MILLIS))
+  redis.call('HSET', lock, 'token', token, 'fence', whole(number))
+  redis.call('PEXPIRE', lock, whole(millis))
   leave(token)
   return number
 end
 
 if step == 'queue' then
   local last = redis.call('ZRANGE', queue, -1, -1, 'WITHSCORES')[2] or 0
-  redis.call('ZADD', queue, 'NX', digits(last + 1), token)
+  redis.call('ZADD', queue, 'NX', whole(last + 1), token)
   redis.call('PEXPIRE', queue, PLACE_MILLIS)
-  redis.call('HSET', places, token, digits(now + PLACE_MILLIS))
+  redis.call('HSET', places, token, whole(now + PLACE_MILLIS))
   redis.call('PEXPIRE', places, PLACE_MILLIS)
 end
 return false

@@ -15,6 +15,7 @@ use self::claim::Claim;
 pub use self::guard::LockGuard;
 use self::request::Step;
 pub use self::run::LockOutcome;
+use crate::namespace::{DEFAULT_PREFIX, namespace};
 use crate::word::Word;
 
 /// A named lock with a lease, which its holder renews in the background.
@@ -36,7 +37,7 @@ use crate::word::Word;
 #[must_use = "a lock is not held until it is acquired"]
 pub struct Lock {
     redis: Client,
-    prefix: Key,
+    namespace: Key,
     name: Word,
     ttl: Duration,
     renews: bool,
@@ -48,7 +49,7 @@ impl Lock {
     pub fn new(redis: &Client, name: impl Arg) -> Self {
         Self {
             redis: redis.reading_from(ReadFrom::Primary),
-            prefix: Key::new("respire"),
+            namespace: namespace(DEFAULT_PREFIX, "lock"),
             name: Word::new("lock's name", name),
             ttl: Duration::from_secs(30),
             renews: true,
@@ -63,7 +64,7 @@ impl Lock {
 
     /// What its keys start with; `respire` unless set.
     pub fn prefix(self, prefix: impl AsRef<str>) -> Self {
-        Self { prefix: Key::new(prefix), ..self }
+        Self { namespace: namespace(prefix.as_ref(), "lock"), ..self }
     }
 
     /// Lets the lease run out unless the holder calls [`LockGuard::extend`].
@@ -102,6 +103,6 @@ impl Lock {
     }
 
     fn key(&self) -> Key {
-        self.prefix.part("lock").version(1).tag(&self.name)
+        self.namespace.tag(&self.name)
     }
 }

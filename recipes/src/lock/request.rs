@@ -7,9 +7,12 @@ use respire::{Error, ErrorKind, Key, Result, Script};
 use tokio::time::Instant;
 
 use super::Lock;
+use crate::script::script;
+use crate::span::millis;
+use crate::token::random_hex;
 
 /// Gives the fencing number if the lock is the token's, or was until this step released it.
-static SCRIPT: Script<Option<u64>> = Script::new(include_str!("lock.lua"));
+static SCRIPT: Script<Option<u64>> = script!("lock.lua");
 
 const LONGEST_REPLICATION: Duration = Duration::from_secs(1);
 
@@ -33,11 +36,7 @@ pub(super) struct Contender {
 
 impl Contender {
     pub(super) fn new(lock: &Lock) -> Result<Self> {
-        let mut random = [0; 16];
-        getrandom::fill(&mut random).map_err(|cause| {
-            Error::new(ErrorKind::Unavailable, format!("no random bytes for a token: {cause}"))
-        })?;
-        let token = format!("{:032x}", u128::from_le_bytes(random));
+        let token = random_hex::<16>()?;
         let key = lock.key();
         let keys = [
             key.clone(),
@@ -117,10 +116,9 @@ impl Contender {
             Step::Release if self.is_unanswered() => "revoke",
             Step::Release => "release",
         };
-        let millis = lease.as_micros().div_ceil(1000) as u64;
         // While a slot is moving, only a script with a single key is sure to be served.
         let keys = if step == Step::Renew { &self.keys[..1] } else { &self.keys[..] };
-        let call = redis.eval(&SCRIPT, keys, (word, &self.token, millis));
+        let call = redis.eval(&SCRIPT, keys, (word, &self.token, millis(lease)));
         if *replicas == 0 || step == Step::Release {
             return match resend_within {
                 Some(left) => call.idempotent().timeout(left).await,

@@ -11,21 +11,13 @@ use respire::{Arg, Client, Error, ErrorKind, FromReply, Key, ReadFrom, Result, S
 
 pub use self::ranked::Ranked;
 pub use self::window::RankingWindow;
+use crate::namespace::{DEFAULT_PREFIX, namespace};
+use crate::script::script;
 use crate::word::readable_as;
 
-macro_rules! script {
-    ($file:literal) => {
-        Script::new(concat!(
-            include_str!("../sessions/clock.lua"),
-            include_str!("window.lua"),
-            include_str!($file)
-        ))
-    };
-}
-
-static ADD: Script<f64> = script!("add.lua");
-static READ: Script = script!("read.lua");
-static REMOVE: Script<()> = script!("remove.lua");
+static ADD: Script<f64> = script!("window.lua", "add.lua");
+static READ: Script = script!("window.lua", "read.lua");
+static REMOVE: Script<()> = script!("window.lua", "remove.lua");
 
 /// Members in all, unless set. A window's buckets share them.
 const DEFAULT_CAPACITY: u32 = 100_000;
@@ -69,7 +61,7 @@ impl<M: FromReply> Ranking<M> {
     fn new(redis: &Client, name: String, window: Option<RankingWindow>) -> Self {
         Self {
             redis: redis.reading_from(ReadFrom::Primary),
-            keys: keys("respire", &name, window),
+            keys: keys(DEFAULT_PREFIX, &name, window),
             name,
             window,
             capacity: DEFAULT_CAPACITY / window.map_or(1, |window| window.buckets.max(1)),
@@ -159,7 +151,7 @@ impl<M: FromReply> Ranking<M> {
 }
 
 fn keys(prefix: &str, name: &str, window: Option<RankingWindow>) -> Arc<[Key]> {
-    let base = Key::new(prefix).part("ranking").version(1).tag(name);
+    let base = namespace(prefix, "ranking").tag(name);
     match window {
         None => ["scores", "newcomers"].map(|part| base.part(part)).into(),
         // Every call will fail, and the buckets may be too many to name.

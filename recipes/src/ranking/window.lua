@@ -16,7 +16,7 @@ end
 if buckets > 0 then
   local last = tonumber(redis.call('GET', period_key))
   -- A clock that steps back stays in the newest bucket.
-  period = math.max(math.floor(now / length), last or 0)
+  period = math.max(math.floor(clock() / length), last or 0)
   if period ~= last then
     -- Without the last period, the age of every bucket is unknown.
     for age = 0, math.min(last and period - last or buckets, buckets) - 1 do

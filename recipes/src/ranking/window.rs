@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::sessions::span::millis;
+use crate::span::millis;
 
 /// Every call names all the buckets.
 const MOST_BUCKETS: u32 = 400;

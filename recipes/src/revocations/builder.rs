@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
-use respire::{Client, Error, ErrorKind, Key, NodeClient, ReadFrom, Result};
+use respire::{Client, Error, ErrorKind, NodeClient, ReadFrom, Result};
 
 use super::Revocations;
-use crate::sessions::span::millis;
+use crate::namespace::{DEFAULT_PREFIX, namespace};
+use crate::span::millis;
 
 /// The settings of [`Revocations`].
 #[must_use = "call `start`"]
@@ -24,7 +25,7 @@ impl RevocationsBuilder {
         Self {
             redis: redis.reading_from(ReadFrom::Primary),
             name,
-            prefix: "respire".to_owned(),
+            prefix: DEFAULT_PREFIX.to_owned(),
             margin: Duration::from_secs(10 * 60),
             accept_eviction: false,
         }
@@ -59,7 +60,7 @@ impl RevocationsBuilder {
         }
         Ok(Revocations {
             redis: self.redis,
-            base: Key::new(self.prefix).part("revoked").version(1).part(self.name),
+            base: namespace(&self.prefix, "revoked").part(self.name),
             // A time to live of zero is an error.
             margin_millis: millis(self.margin).max(1),
         })

@@ -10,10 +10,10 @@ use sha2::{Digest, Sha256};
 
 pub use self::builder::RevocationsBuilder;
 pub use self::standing::TokenStanding;
-use crate::sessions::span::millis;
+use crate::script::script;
+use crate::span::millis;
 
-static REVOKE: Script<()> =
-    Script::new(concat!(include_str!("../sessions/clock.lua"), include_str!("revoke.lua")));
+static REVOKE: Script<()> = script!("revoke.lua");
 
 /// Revoked tokens, each remembered by its hash until some time after it expires.
 ///

@@ -1,9 +1,11 @@
 //! Session ids, and the digests that stand for them and for users in Redis.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
-use respire::{Error, ErrorKind, Result};
+use respire::Result;
 use sha2::{Digest, Sha256};
+
+use crate::token::{hex, random_hex};
 
 /// Users are spread over this many groups, each with a hash tag and an index. An id names its
 /// group, so fewer say less about its user, and more spread better over a cluster.
@@ -20,7 +22,7 @@ impl SessionId {
     }
 
     pub(super) fn generate(group: &str) -> Result<Self> {
-        Ok(Self(group.to_owned() + &hex(&random::<31>()?)))
+        Ok(Self(group.to_owned() + &random_hex::<31>()?))
     }
 
     pub(super) fn parse(cookie: &[u8]) -> Option<Self> {
@@ -59,19 +61,4 @@ impl Owner {
         let digest = Sha256::digest(user);
         Self { group: hex(&[digest[0] % GROUPS]), digest: hex(&digest[..16]) }
     }
-}
-
-pub(crate) fn random<const N: usize>() -> Result<[u8; N]> {
-    let mut bytes = [0; N];
-    getrandom::fill(&mut bytes).map_err(|error| {
-        Error::new(ErrorKind::Unavailable, format!("the system gave no random bytes: {error}"))
-    })?;
-    Ok(bytes)
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::new(), |mut text, byte| {
-        let _ = write!(text, "{byte:02x}");
-        text
-    })
 }

@@ -1,6 +1,7 @@
 -- A session counts only while both indexes of its group list it. So an evicted index ends
 -- sessions, and never hides one from the call that ends all of a user's.
 local by_user, by_expiry, session = KEYS[1], KEYS[2], KEYS[3]
+local now = clock()
 
 local function unlist(entry)
   redis.call('ZREM', by_user, entry)

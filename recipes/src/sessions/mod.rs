@@ -1,8 +1,7 @@
 //! Typed sessions under unguessable ids.
 
-pub(crate) mod id;
+mod id;
 mod session;
-pub(crate) mod span;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -15,25 +14,17 @@ use serde::de::DeserializeOwned;
 use self::id::Owner;
 pub use self::id::SessionId;
 pub use self::session::Session;
-use self::span::millis;
+use crate::namespace::{DEFAULT_PREFIX, namespace};
+use crate::script::script;
+use crate::span::millis;
 use crate::word::readable_as;
 
-macro_rules! script {
-    ($file:literal) => {
-        Script::new(concat!(
-            include_str!("clock.lua"),
-            include_str!("index.lua"),
-            include_str!($file)
-        ))
-    };
-}
-
-static CREATE: Script<u64> = script!("create.lua");
-static LOAD: Script = script!("load.lua");
-static SAVE: Script<Applied> = script!("save.lua");
-static ROTATE: Script<Applied> = script!("rotate.lua");
-static END: Script<Vec<String>> = script!("end.lua");
-static END_ALL: Script<Vec<String>> = script!("end_all.lua");
+static CREATE: Script<u64> = script!("index.lua", "create.lua");
+static LOAD: Script = script!("index.lua", "load.lua");
+static SAVE: Script<Applied> = script!("index.lua", "save.lua");
+static ROTATE: Script<Applied> = script!("index.lua", "rotate.lua");
+static END: Script<Vec<String>> = script!("index.lua", "end.lua");
+static END_ALL: Script<Vec<String>> = script!("index.lua", "end_all.lua");
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -72,7 +63,7 @@ impl<T: Serialize + DeserializeOwned> Sessions<T> {
         let name = name.into();
         Self {
             redis: redis.reading_from(ReadFrom::Primary),
-            base: base("respire", &name),
+            base: base(DEFAULT_PREFIX, &name),
             name,
             idle: DAY,
             lifetime: 30 * DAY,
@@ -205,7 +196,7 @@ impl<T: Serialize + DeserializeOwned> Sessions<T> {
 }
 
 fn base(prefix: &str, name: &str) -> Key {
-    Key::new(prefix).part("session").version(1).part(name)
+    namespace(prefix, "session").part(name)
 }
 
 fn indexes(group: &Key) -> [Key; 2] {
