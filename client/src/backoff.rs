@@ -27,3 +27,11 @@ impl Backoff {
         self.next = self.first;
     }
 }
+
+#[test]
+fn pauses_double_up_to_a_second_and_no_further() {
+    let mut backoff = Backoff::new(Duration::from_millis(250), LONGEST_PAUSE);
+    for ceiling in [250, 500].into_iter().chain([1000; 50]).map(Duration::from_millis) {
+        assert!((ceiling / 2..=ceiling).contains(&backoff.pause()));
+    }
+}

@@ -126,4 +126,19 @@ mod tests {
         }
         assert_eq!(drain(&mut inbox), [Ok(1), Err(Some(999)), Err(None)]);
     }
+
+    #[test]
+    fn the_default_buffer_is_filled_to_the_byte() {
+        let room = (16 << 20) - 2 * 128;
+        for (len, last) in [(room - 1, Ok(room - 1)), (room, Err(Some(1)))] {
+            let mut inbox = Inbox::new(crate::Options::default().buffer, false);
+            inbox.push([1, len].map(message).iter());
+            assert_eq!(drain(&mut inbox), [Ok(1), last]);
+        }
+    }
+
+    #[test]
+    fn a_length_counts_once_it_passes_110_with_the_channel() {
+        assert_eq!([109, 110].map(|len| size(&message(len))), [128, 128 + 111]);
+    }
 }

@@ -58,3 +58,18 @@ impl Options {
         Self { limits, ..self }
     }
 }
+
+#[test]
+fn times_are_kept_between_a_millisecond_and_a_year() {
+    let (least, most) = (Duration::from_millis(1), Duration::from_secs(365 * 24 * 60 * 60));
+    let step = Duration::from_nanos(1);
+    for (given, kept) in [
+        (least - step, least),
+        (least + step, least + step),
+        (most - step, most - step),
+        (most + step, most),
+    ] {
+        let options = Options::default().timeout(given).connect_timeout(given).heartbeat(given);
+        assert_eq!([options.timeout, options.connect_timeout, options.heartbeat], [kept; 3]);
+    }
+}

@@ -2,6 +2,7 @@
 //! subscriber for the whole process.
 
 mod figures;
+mod limits;
 mod spans;
 
 use std::cell::RefCell;

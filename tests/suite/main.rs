@@ -16,6 +16,7 @@ mod coverage;
 mod failures;
 mod fixtures;
 mod leases;
+mod limits;
 mod near_cache;
 mod recipes_locks;
 mod recipes_records;

@@ -164,3 +164,43 @@ impl<K, V> fmt::Debug for Builder<K, V> {
             .finish_non_exhaustive()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn new() -> Builder<usize, ()> {
+        Builder::new()
+    }
+
+    #[test]
+    fn ten_thousand_entries_are_held_unless_bytes_are_limited() {
+        let held = |builder: Builder<usize, ()>, inserted| {
+            let cache = builder.shards(1).build();
+            (0..inserted).for_each(|key| _ = cache.insert(key, ()));
+            cache.stats().entries
+        };
+        assert_eq!([held(new(), 10_000), held(new(), 10_001)], [10_000; 2]);
+        assert_eq!(held(new().max_bytes(1 << 30, |_, ()| 0), 10_001), 10_001);
+    }
+
+    #[test]
+    fn there_are_1_to_1024_shards() {
+        let made = [0, 1, 1024, 1025].map(|count| new().shards(count).build().0.parts.len());
+        assert_eq!(made, [1, 1, 1024, 1024]);
+    }
+
+    #[test]
+    fn no_default_shard_is_under_512_entries_or_8_mib() {
+        let shards = |entries, bytes| default_shards(Limits { entries, bytes });
+        assert_eq!([1023, 1024].map(|entries| shards(entries, usize::MAX)), [1, 2]);
+        assert_eq!([(16 << 20) - 1, 16 << 20].map(|bytes| shards(usize::MAX, bytes)), [1, 2]);
+        assert_eq!(shards(usize::MAX, usize::MAX), 4 * available_parallelism().unwrap().get());
+    }
+
+    #[test]
+    fn jitter_is_100_percent_at_most() {
+        let kept = [99, 100, 101].map(|percent| new().jitter_percent(percent).jitter_percent);
+        assert_eq!(kept, [99, 100, 100]);
+    }
+}

@@ -209,3 +209,12 @@ pub(super) fn unfollowed(redirect: Error) -> Error {
         .with_kind(ErrorKind::Timeout)
         .context("a redirect could not be followed in time or in order")
 }
+
+#[test]
+fn pauses_between_attempts_double_up_to_250_ms() {
+    let config = crate::Builder::new("h?retry_delay=100ms").finish().unwrap();
+    let mut backoff = Attempts::new(&config, Instant::now(), None, Duration::ZERO).backoff;
+    for ceiling in [100, 200].into_iter().chain([250; 50]).map(Duration::from_millis) {
+        assert!((ceiling / 2..=ceiling).contains(&backoff.pause()));
+    }
+}

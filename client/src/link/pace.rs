@@ -49,3 +49,14 @@ impl Pace {
         self.wakers.drain(..count).for_each(Waker::wake);
     }
 }
+
+#[test]
+fn a_write_is_put_off_four_times_at_most() {
+    let mut pace = Pace::default();
+    let holds = [(); 5].map(|()| {
+        let hold = pace.expects_more(1);
+        pace.note(hold);
+        hold
+    });
+    assert_eq!(holds, [true, true, true, true, false]);
+}

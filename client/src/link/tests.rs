@@ -1,8 +1,18 @@
+use std::sync::Arc;
+use std::task::Waker;
+use std::time::Instant;
+
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
+use respire_resp::Command;
+use respire_tests::Server;
 
 use super::model::{Order, Step, TIMEOUT, World, run};
+use super::{Link, Sharing};
+use crate::connect::{Dialer, Purpose};
+use crate::deadline::Deadline;
+use crate::{Address, Builder};
 
 fn step() -> impl Strategy<Value = Step> {
     let padding = prop_oneof![4 => 0..40_usize, 1 => Just(5_000), 1 => Just(20_000)];
@@ -63,4 +73,32 @@ fn writing_later_requests_is_not_progress() {
         world.apply(&Step::Sleep(10));
     }
     assert_eq!(world.ledger.stalls_at(), Some(start + TIMEOUT));
+}
+
+/// How many `PING`s a link with these settings takes before it has written any.
+async fn room(options: &str) -> usize {
+    let server = Server::start();
+    let config = Arc::new(Builder::new(format!("{}?{options}", server.url())).finish().unwrap());
+    let address = Address::tcp("127.0.0.1", server.port());
+    let dialer = Dialer::new(config.clone()).unwrap();
+    let connection = dialer.dial(&address, Purpose::Primary).await.unwrap();
+    let link = Link::start(&address, connection, Sharing::Shared, &config);
+    let (ping, now) = (Command::new("PING"), Instant::now());
+    let deadline = Deadline::new(now, None, config.timeout);
+    let submit = || link.clone().try_submit(&ping, now, deadline, Waker::noop());
+    let tickets: Vec<_> = std::iter::from_fn(submit).take(100_000).collect();
+    tickets.len()
+}
+
+#[tokio::test]
+async fn there_is_room_for_max_in_flight_requests() {
+    assert_eq!([room("max_in_flight=3").await, room("links=1").await], [3, 65_536]);
+}
+
+#[tokio::test]
+async fn there_is_room_until_max_queued_bytes_are_unsent() {
+    let three = 3 * "*1\r\n$4\r\nPING\r\n".len();
+    for (bytes, taken) in [(1, 1), (three, 3), (three + 1, 4)] {
+        assert_eq!(room(&format!("max_queued_bytes={bytes}")).await, taken);
+    }
 }

@@ -113,3 +113,21 @@ impl fmt::Debug for ConnectionEvents {
         f.write_str("ConnectionEvents")
     }
 }
+
+#[test]
+fn a_reader_may_fall_256_events_behind() {
+    use futures_util::FutureExt;
+
+    // The runtime is never driven, so the client has no events of its own.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let _entered = runtime.enter();
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let client = Client::builder(listener.local_addr().unwrap().to_string()).lazy().unwrap();
+    let mut events = client.connection_events();
+    for announced in [256, 257] {
+        (0..announced).for_each(|_| client.telemetry().announce(ConnectionEvent::LayoutChanged));
+        let read: Vec<_> = std::iter::from_fn(|| events.next().now_or_never()?).collect();
+        assert_eq!(read.len(), announced);
+        assert_eq!(matches!(read[0], ConnectionEvent::Missed(1)), announced == 257);
+    }
+}

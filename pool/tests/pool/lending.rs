@@ -124,3 +124,10 @@ async fn every_mix_of_extreme_settings_lends_a_connection() {
         assert!(pool.stats().opened < 30, "{pool:?}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn sixty_four_are_lent_at_once_by_default() {
+    let pool = pool(Config::default());
+    let _held = borrow(&pool, 64).await;
+    assert!(pool.get().await.is_err());
+}

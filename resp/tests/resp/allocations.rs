@@ -80,3 +80,33 @@ fn only_a_large_part_of_a_frame_shares_it() {
     assert!(!shares(65_535, 0));
     assert!(!shares(65_536, 65_536));
 }
+
+#[test]
+fn the_heap_is_first_needed_at_17_levels() {
+    let allocates = |depth| {
+        let input = format!("{}:1\r\n", "*1\r\n".repeat(depth));
+        measure(|| assert!(Frame::parse(input.as_bytes()).unwrap().is_some())).count_total > 0
+    };
+    assert_eq!([16, 17].map(allocates), [false, true]);
+}
+
+#[test]
+fn the_heap_is_first_needed_at_167_encoded_bytes() {
+    let allocates = |encoded: usize| {
+        let key = "k".repeat(encoded - "$3\r\nGET\r\n$100\r\n\r\n".len());
+        measure(|| _ = black_box(Command::new("GET").arg(key.as_str()))).count_total > 0
+    };
+    assert_eq!([166, 167].map(allocates), [false, true]);
+}
+
+#[test]
+fn an_owned_argument_is_copied_only_below_16_kib() {
+    let is_shared = |len| {
+        let mut shared = false;
+        Command::new("ECHO")
+            .arg(vec![0_u8; len])
+            .encode_split(&mut Vec::new(), |_, _| shared = true);
+        shared
+    };
+    assert_eq!([(16 << 10) - 1, 16 << 10].map(is_shared), [false, true]);
+}

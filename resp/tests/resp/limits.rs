@@ -91,3 +91,12 @@ fn inline_commands() {
     assert!(read(tight, "GET keys\n").is_err());
     assert!(read(tight, "GET a b\n").is_err());
 }
+
+#[test]
+fn a_reply_is_under_4_gib_by_default() {
+    let limits = Limits::default().max_bulk(usize::MAX);
+    let header = |frame: u64| format!("${}\r\n", frame - "$4294967296\r\n\r\n".len() as u64);
+    let scan = |frame| Scanner::new(limits).scan(header(frame).as_bytes());
+    assert_eq!(scan((4 << 30) - 1), Ok(None));
+    assert!(scan(4 << 30).unwrap_err().to_string().contains("max_reply"));
+}

@@ -1,5 +1,6 @@
 //! Nothing here dials: the settings are only parsed.
 
+mod limits;
 mod options;
 mod properties;
 #[cfg(feature = "serde")]
