@@ -1,3 +1,4 @@
+use respire::Command;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -38,7 +39,12 @@ pub(super) struct Json;
 
 impl<T: Serialize + DeserializeOwned> Codec<T> for Json {
     fn encode(&self, value: &T) -> Result<Vec<u8>, CodecError> {
-        Ok(serde_json::to_vec(value)?)
+        // `serde_json` alone would write a NaN or an infinity as `null`.
+        let written = Command::new(respire::Json(value));
+        match written.failure() {
+            Some(cause) => Err(cause.into()),
+            None => Ok(written.get(0).unwrap_or_default().to_vec()),
+        }
     }
 
     fn decode(&self, bytes: &[u8]) -> Result<T, CodecError> {

@@ -3,11 +3,27 @@
 use std::future::ready;
 use std::sync::Arc;
 
-use respire::Client;
+use respire::{Client, ErrorKind};
+use respire_cache::Cache;
 use respire_tests::Server;
 
-use super::rig::{Db, ms, patient, stored};
+use super::rig::{Db, LONG, ms, patient, stored};
 use crate::runners::on_standalone;
+
+#[test]
+fn a_float_that_json_lacks_is_returned_and_not_stored() {
+    on_standalone(|redis| async move {
+        let cache = Cache::<Option<f64>>::builder(&redis, "t").budget(LONG).lease(LONG).build();
+        for float in [f64::NAN, f64::INFINITY, f64::NEG_INFINITY] {
+            let read = cache.get_or_load(1, || ready(Ok::<_, ()>(Some(Some(float))))).await;
+            assert_eq!(read.unwrap().unwrap().map(f64::to_bits), Some(float.to_bits()));
+            assert_eq!(stored(&redis, 1).await, None);
+            assert_eq!(cache.put(1, &Some(float)).await.unwrap_err().kind(), ErrorKind::Usage);
+        }
+        cache.put(1, &None).await.unwrap();
+        assert!(stored(&redis, 1).await.unwrap().ends_with("\nnull"));
+    });
+}
 
 #[test]
 fn a_row_under_another_spelling_makes_no_id_absent() {
