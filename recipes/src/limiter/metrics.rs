@@ -20,7 +20,7 @@ impl RateLimiter {
     /// Install the [`metrics`] recorder first.
     pub fn record_metrics(self) -> Self {
         let counter = |outcome: &'static str| {
-            let name = String::from_utf8_lossy(&self.name).into_owned();
+            let name = String::from_utf8_lossy(self.name.bytes().unwrap_or_default()).into_owned();
             counter!("respire_limiter_decisions_total", "limiter" => name, "outcome" => outcome)
         };
         let [allowed, refused, failed] = ["allowed", "refused", "failed"].map(counter);

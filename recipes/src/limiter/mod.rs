@@ -7,10 +7,12 @@ mod quota;
 
 use std::time::Duration;
 
-use respire::{Arg, Client, Command, Key, ReadFrom, Result};
+use respire::{Arg, Client, Key, ReadFrom, Result};
 
 pub use self::decision::Decision;
 pub use self::quota::Quota;
+use crate::namespace::{DEFAULT_PREFIX, namespace};
+use crate::word::Word;
 
 /// Allows each id, such as a user or an address, a [`Quota`] of its own.
 ///
@@ -28,7 +30,7 @@ pub use self::quota::Quota;
 #[must_use]
 pub struct RateLimiter {
     redis: Client,
-    name: Box<[u8]>,
+    name: Word,
     base: Key,
     pub(crate) quota: Quota,
     pub(crate) timeout: Option<Duration>,
@@ -41,8 +43,8 @@ impl RateLimiter {
     ///
     /// Limiters with the same name, algorithm and period count together, even if their limits differ.
     pub fn new(redis: &Client, name: impl Arg, quota: Quota) -> Self {
-        let name: Box<[u8]> = Command::new(name).get(0).unwrap_or_default().into();
-        let base = base("respire", &name);
+        let name = Word::new("limiter's name", name);
+        let base = base(DEFAULT_PREFIX, &name);
         Self {
             redis: redis.reading_from(ReadFrom::Primary),
             name,
@@ -88,7 +90,7 @@ impl RateLimiter {
 
     /// The id is the hash tag, so that one limiter spreads over a cluster.
     pub(crate) fn subject(&self, id: impl Arg) -> Key {
-        self.base.tag(id)
+        self.base.tag(Word::new("id", id))
     }
 
     pub(crate) async fn charge(&self, subject: &Key, cost: u64) -> Result<Decision> {
@@ -113,6 +115,6 @@ impl RateLimiter {
     }
 }
 
-fn base(prefix: &str, name: &[u8]) -> Key {
-    Key::new(prefix).part("limit").version(1).part(name)
+fn base(prefix: &str, name: &Word) -> Key {
+    namespace(prefix, "limit").part(name)
 }

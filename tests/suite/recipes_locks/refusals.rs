@@ -47,6 +47,22 @@ fn a_lock_whose_name_is_not_one_word_is_refused() {
 }
 
 #[test]
+fn a_limiter_refuses_a_name_or_an_id_that_is_not_one_word() {
+    on_standalone(|redis| async move {
+        let quota = || Quota::sliding_window(5, MINUTE);
+        for word in UNUSABLE {
+            let limiter = RateLimiter::new(&redis, "api", quota());
+            assert_refused(limiter.check(word).await, "id");
+            assert_refused(limiter.reset(word).await, "id");
+            let limiter = RateLimiter::new(&redis, word, quota());
+            assert_refused(limiter.check("ada").await, "name");
+            assert_refused(limiter.prefix("app").check("ada").await, "name");
+        }
+        assert_eq!(expiring_keys(&redis).await, [""; 0]);
+    });
+}
+
+#[test]
 fn a_sliding_window_does_not_grow_on_a_full_server() {
     on_standalone(|redis| async move {
         let limiter = RateLimiter::new(&redis, "api", Quota::sliding_window(1, MINUTE));
