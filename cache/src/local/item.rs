@@ -27,22 +27,31 @@ pub(super) struct Departure<K, V> {
 pub(super) type Time = u64;
 
 pub(super) const NEVER: Time = Time::MAX;
+/// Far more than the coarse clock falls behind, which is a tick of some milliseconds.
+const COARSE_LAG: Time = 1_000_000_000;
 
 pub(super) fn nanos(duration: Duration) -> Time {
     duration.as_nanos().try_into().unwrap_or(NEVER)
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Clock(Instant);
+pub(super) struct Clock(Instant, coarsetime::Instant);
 
 impl Clock {
     pub(super) fn start() -> Self {
-        Self(Instant::now())
+        Self(Instant::now(), coarsetime::Instant::now_without_cache_update())
     }
 
     #[inline]
     pub(super) fn now(self) -> Time {
         self.at(Instant::now())
+    }
+
+    /// The coarse clock is several times cheaper, and settles all but the last second of a wait.
+    #[inline]
+    fn has_reached(self, time: Time) -> bool {
+        let roughly = coarsetime::Instant::now_without_cache_update().duration_since(self.1);
+        time <= roughly.as_nanos().saturating_add(COARSE_LAG) && time <= self.now()
     }
 
     #[inline]
@@ -66,6 +75,6 @@ pub(super) struct Item<V> {
 impl<V> Item<V> {
     /// Reads the clock only for an item that can expire.
     pub(super) fn is_expired(&self, clock: Clock) -> bool {
-        self.expires_at != NEVER && self.expires_at <= clock.now()
+        self.expires_at != NEVER && clock.has_reached(self.expires_at)
     }
 }

@@ -1,5 +1,6 @@
 //! One shared link of a node, and the task that replaces it.
 
+use std::borrow::Cow;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -122,7 +123,14 @@ fn install(remote: &Remote, current: &ArcSwapOption<Link>, connection: Connectio
     if connection.server.is_replica() != remote.replica.load(Relaxed) {
         remote.context.trouble.notify_one();
     }
-    let link = Link::start(&remote.address, connection, Sharing::Shared, &remote.context.config);
+    let mut config = Cow::Borrowed(&*remote.context.config);
+    if remote.is_twin {
+        // A cache trusts this link's silence, so a ping and the wait for it fit in one heartbeat.
+        let half = config.heartbeat / 2;
+        let config = config.to_mut();
+        (config.heartbeat, config.timeout) = (half, config.timeout.min(half));
+    }
+    let link = Link::start(&remote.address, connection, Sharing::Shared, &config);
     let replaced = || Error::new(ErrorKind::Connection, "the connection was replaced");
     if let Some(old) = current.swap(Some(link.clone())) {
         remote.context.telemetry().reconnects.add(old.closed().is_some().into());

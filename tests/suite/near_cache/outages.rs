@@ -33,8 +33,20 @@ async fn a_link_that_is_cut_or_goes_silent_loses_its_entries() {
     }
 }
 
+#[tokio::test]
+async fn silence_is_noticed_by_the_heartbeat_however_long_the_timeout() {
+    let server = Server::start();
+    let proxy = Proxy::start(server.address());
+    let builder = Client::builder(proxy.url()).heartbeat(Duration::from_secs(1));
+    let redis = builder.timeout(Duration::from_secs(600)).connect().await.unwrap();
+    let near = NearCache::builder(&redis).build();
+    cached(&near, || redis.get("k")).await;
+    proxy.silence();
+    until_empty(&near).await;
+}
+
 async fn connect_briskly(url: String) -> Client {
-    let builder = Client::builder(url).heartbeat(Duration::from_millis(200));
+    let builder = Client::builder(url).heartbeat(Duration::from_secs(1));
     builder.timeout(Duration::from_secs(1)).connect().await.unwrap()
 }
 
@@ -68,7 +80,7 @@ fn entries_end_with_the_runtime_that_drove_their_link() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_slot_that_moves_leaves_nothing_stale() {
     let cluster = Cluster::builder().replicas(0).node_timeout(Duration::from_secs(30)).start();
-    let builder = Client::builder(cluster.url()).heartbeat(Duration::from_millis(300));
+    let builder = Client::builder(cluster.url()).heartbeat(Duration::from_secs(1));
     let redis = builder.refresh_interval(Duration::from_secs(600)).connect().await.unwrap();
     let near = NearCache::builder(&redis).build();
     let slot = cluster.slot("k");

@@ -50,7 +50,7 @@ async fn reads_go_to_the_server_and_the_reason_is_given_once() {
 #[tokio::test]
 async fn caching_starts_once_the_user_is_allowed_to_track() {
     let server = Server::builder().config("user", "default on nopass ~* +@all -client").start();
-    let builder = Client::builder(server.url()).heartbeat(Duration::from_millis(100));
+    let builder = Client::builder(server.url()).heartbeat(Duration::from_secs(1));
     let redis = builder.connect().await.unwrap();
     let near = NearCache::builder(&redis).build();
     get(&near, &redis, "k").await;
