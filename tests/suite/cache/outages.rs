@@ -96,7 +96,9 @@ async fn an_invalidation_that_a_silent_link_lost_takes_effect() {
     let server = Server::start();
     let proxy = Proxy::start(server.address());
     let redis = Client::builder(proxy.url()).heartbeat(ms(100)).timeout(ms(1000)).lazy().unwrap();
-    let (db, cache) = (Db::with([(1, 10)]), patient(&redis).local(10).local_ttl(LONG).build());
+    // A lookup that goes out on the silent link waits for the whole budget.
+    let cache = patient(&redis).budget(ms(1000)).local(10).local_ttl(LONG).build();
+    let db = Db::with([(1, 10)]);
     db.warm(&cache, 1).await;
     proxy.silence();
     db.set(1, 11);
