@@ -83,7 +83,8 @@ impl Key {
     }
 
     fn with(&self, open: &str, part: &Command, close: &str) -> Self {
-        let failure = self.failure.clone().or_else(|| part.failure().map(Box::from));
+        let odd = (part.len() != 1).then_some("a part of a key must be exactly one argument");
+        let failure = self.failure.clone().or_else(|| part.failure().or(odd).map(Box::from));
         let part = part.get(0).unwrap_or_default();
         let mut key = String::with_capacity(self.text.len() + part.len().min(LONGEST_PART) + 3);
         key.push_str(&self.text);

@@ -48,7 +48,7 @@ impl Sweeper {
                     // A callback that panics must not end expiry for good.
                     let _ = catch_unwind(AssertUnwindSafe(|| drop(deferred)));
                 }
-                rest = interval.max(busy.saturating_mul(REST_PER_SWEEP));
+                rest = rest_after(busy, interval);
             }
         });
         // If the system refused a thread, the next insert tries again. If two raced, the loser's ends here.
@@ -56,4 +56,14 @@ impl Sweeper {
             let _ = self.running.set(stop);
         }
     }
+}
+
+fn rest_after(busy: Duration, interval: Duration) -> Duration {
+    interval.max(busy.saturating_mul(REST_PER_SWEEP))
+}
+
+#[test]
+fn the_interval_stretches_once_a_sweep_takes_two_percent_of_it() {
+    let rest = |busy| rest_after(Duration::from_millis(busy), Duration::from_secs(1)).as_millis();
+    assert_eq!([19, 20, 21].map(rest), [1000, 1000, 1050]);
 }

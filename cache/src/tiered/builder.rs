@@ -184,3 +184,16 @@ impl<T> fmt::Debug for Builder<T> {
             .finish_non_exhaustive()
     }
 }
+
+#[test]
+fn the_lease_has_a_floor_and_jitter_a_ceiling() {
+    // With no runtime, a lazy client dials nothing.
+    let redis = Client::builder("redis://cache.example").lazy().unwrap();
+    let builder = || Cache::<u8>::builder(&redis, "p");
+    let lease = |millis| builder().lease(Duration::from_millis(millis)).settings.lease.as_millis();
+    assert_eq!([19, 21].map(lease), [20, 21]);
+    assert_eq!(
+        [99, 101].map(|percent| builder().jitter_percent(percent).settings.jitter_percent),
+        [99, 100]
+    );
+}

@@ -194,6 +194,13 @@ mod tests {
     }
 
     #[test]
+    fn a_filter_grows_until_it_fills_a_string() {
+        // At this rate, an id takes 9.585 bits.
+        assert!(Shape::new(448_089_000, 0.01).bits < MOST_BITS);
+        assert_eq!(Shape::new(448_091_000, 0.01).bits, MOST_BITS);
+    }
+
+    #[test]
     fn an_id_keeps_its_bits() {
         assert_eq!(
             Shape::new(1000, 0.01).offsets(b"7").collect::<Vec<_>>(),

@@ -90,10 +90,23 @@ impl Recorder {
 
     /// An outage fails every read, which must not flood the log.
     pub(super) fn warn(&self, cache: &str, what: &str, cause: &dyn Display) {
-        let now = Instant::now();
-        if !self.quiet.covers(now) {
-            self.quiet.set(now + BETWEEN_WARNINGS);
+        if take_turn(&self.quiet, Instant::now()) {
             tracing::warn!(cache, %cause, "{what}");
         }
     }
+}
+
+fn take_turn(quiet: &Horizon, now: Instant) -> bool {
+    let due = !quiet.covers(now);
+    if due {
+        quiet.set(now + BETWEEN_WARNINGS);
+    }
+    due
+}
+
+#[test]
+fn warnings_are_ten_seconds_apart() {
+    let (quiet, start) = (Horizon::new(), Instant::now());
+    let warns = |millis| take_turn(&quiet, start + Duration::from_millis(millis));
+    assert_eq!([0, 9_999, 10_001, 10_002].map(warns), [true, false, true, false]);
 }

@@ -125,7 +125,7 @@ impl Contender {
                 None => call.await,
             };
         }
-        let patience = (*ttl / 3).min(LONGEST_REPLICATION);
+        let patience = replication_time(*ttl);
         let batch = redis.pipeline((call, redis.wait(*replicas, patience)));
         let (fence, copies) = match resend_within {
             Some(left) => batch.idempotent().timeout(left.saturating_add(patience)).await?,
@@ -139,4 +139,14 @@ impl Contender {
         }
         Ok(fence)
     }
+}
+
+fn replication_time(ttl: Duration) -> Duration {
+    (ttl / 3).min(LONGEST_REPLICATION)
+}
+
+#[test]
+fn replicas_get_a_third_of_the_ttl_and_at_most_a_second() {
+    let time = |ttl| replication_time(Duration::from_millis(ttl)).as_millis();
+    assert_eq!([2_997, 3_003].map(time), [999, 1_000]);
 }
