@@ -214,7 +214,10 @@ impl SlotMove<'_> {
             self.move_key(key.bytes());
         }
         // The new owner goes first, or the two would send clients to each other.
-        for primary in [self.to, self.from].into_iter().chain(self.cluster.primaries()) {
+        // Each is told once: Valkey ends the slot's subscriptions every time that it is told.
+        let mut others = self.cluster.primaries();
+        others.retain(|node| ![self.to.port(), self.from.port()].contains(&node.port()));
+        for primary in [self.to, self.from].into_iter().chain(others) {
             set_slot(primary, self.slot, "NODE", self.to);
         }
         self.cluster.wait_for_owner(self.slot, self.to);

@@ -85,8 +85,10 @@ async fn a_sharded_channel_follows_its_slot_with_a_gap() {
     cluster.move_slot(slot, cluster.other_primary(slot));
     assert!(matches!(news.next().await, Some(Event::Gap(_))));
     redis.spublish("news", "after").await.unwrap();
+    let event = news.next().await;
     assert!(
-        matches!(news.next().await, Some(Event::Message(message)) if message.payload() == b"after")
+        matches!(&event, Some(Event::Message(message)) if message.payload() == b"after"),
+        "{event:?}"
     );
 }
 
