@@ -7,6 +7,9 @@ use crate::{Reply, Server, ServerBuilder, wait_until};
 
 const SLOTS: usize = 16_384;
 const SHARDS: usize = 3;
+/// Two nodes may go half a node timeout without a word, so a long one can hold up the news of a
+/// replica for as long. A short one fails nodes over on a busy machine.
+const WHILE_FORMING: Duration = Duration::from_secs(4);
 
 /// Three primaries that share the slots evenly, each with one replica unless told otherwise.
 ///
@@ -70,6 +73,7 @@ impl ClusterBuilder {
             .config("cluster-allow-replica-migration", "no");
         let nodes: Vec<_> = (0..SHARDS * (1 + self.replicas)).map(|_| node.start()).collect();
         let (primaries, replicas) = nodes.split_at(SHARDS);
+        set_node_timeout(&nodes, WHILE_FORMING);
 
         for (shard, primary) in primaries.iter().enumerate() {
             let slots =
@@ -99,9 +103,10 @@ impl ClusterBuilder {
         wait_until("the cluster has formed", || {
             nodes.iter().all(|node| {
                 let listed: usize = slot_ranges(node).iter().map(|range| range.ids.len()).sum();
-                listed == nodes.len() && is_up(node)
+                listed == nodes.len() && is_up(node) && is_linked(node)
             })
         });
+        set_node_timeout(&nodes, self.node_timeout);
         Cluster { ids: nodes.iter().map(id).collect(), nodes }
     }
 }
@@ -226,6 +231,17 @@ impl SlotMove<'_> {
 
 fn id(node: &Server) -> String {
     node.call(["CLUSTER", "MYID"]).text().to_owned()
+}
+
+fn set_node_timeout(nodes: &[Server], timeout: Duration) {
+    for node in nodes {
+        node.call(["CONFIG", "SET", "cluster-node-timeout", &timeout.as_millis().to_string()]);
+    }
+}
+
+fn is_linked(node: &Server) -> bool {
+    let peers = node.call(["CLUSTER", "NODES"]);
+    !["handshake", "disconnected", "fail"].iter().any(|flag| peers.text().contains(flag))
 }
 
 fn is_up(node: &Server) -> bool {

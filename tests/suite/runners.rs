@@ -82,6 +82,7 @@ fn every_topology(body: Body<'_>) {
             |cluster| {
                 for protocol in [3, 2] {
                     cluster.nodes()[..3].iter().for_each(flush);
+                    drain_bus(cluster);
                     run(&cluster.url(), "cluster", protocol, body);
                 }
             },
@@ -106,6 +107,24 @@ fn flush(primary: &Server) {
     admin.call(["SCRIPT", "FLUSH"]);
     // Redis 6.2 has no functions.
     admin.try_call(["FUNCTION", "FLUSH"]).expect("a reply");
+}
+
+/// Waits for messages that are still between nodes, which the next run's subscribers would get.
+fn drain_bus(cluster: &Cluster) {
+    let primaries = &cluster.nodes()[..3];
+    let mut listeners: Vec<_> = primaries.iter().map(Server::admin).collect();
+    for listener in &mut listeners {
+        listener.call(["SUBSCRIBE", "drained"]);
+    }
+    for primary in primaries {
+        primary.call(["PUBLISH", "drained", ""]);
+    }
+    for listener in &mut listeners {
+        for _ in primaries {
+            listener.read().expect("each primary's message");
+        }
+        listener.call(["UNSUBSCRIBE", "drained"]);
+    }
 }
 
 fn run(url: &str, topology: &str, protocol: u8, body: Body<'_>) {

@@ -44,6 +44,7 @@ fn every_local_level_hears() {
                 _ => a.clear().await.unwrap(),
             }
             db.until_reads(&b, 1, version).await;
+            db.warm(&b, 1).await;
             assert_eq!(b.stats().local.entries, if version < 14 { 2 } else { 1 });
         }
     });

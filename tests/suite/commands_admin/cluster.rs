@@ -63,8 +63,15 @@ fn describes_a_cluster() {
             assert_eq!((shard.nodes.len(), &node.id, &node.address), (2, &id, &me.address));
             assert_eq!(node.health, "online");
             assert_eq!(primary.cluster_myshardid().await.unwrap().len(), 40);
+            // Valkey opens a link anew when the two ends have met each other twice.
+            let outbound = async || {
+                primary.cluster_links().await.unwrap().iter().filter(|link| link.outbound).count()
+            };
+            respire_tests::eventually("it has a link to each node", || async {
+                outbound().await == 5
+            })
+            .await;
             let links = primary.cluster_links().await.unwrap();
-            assert_eq!(links.iter().filter(|link| link.outbound).count(), 5);
             assert_recent(links.iter().find(|link| link.node_id == replica_id).unwrap().created);
         }
 

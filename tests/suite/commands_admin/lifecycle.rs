@@ -48,6 +48,8 @@ fn replicates_and_fails_over() {
         let role = second.role().await.unwrap();
         let ServerRole::Replica { primary, state, offset, .. } = role else { panic!("{role:?}") };
         assert_eq!((primary, &*state, offset.is_some()), (at(&a), "connected", true));
+        let online = || a.info("slave0").is_some_and(|replica| replica.contains("state=online"));
+        wait_until("the primary counts the replica as online", online);
         let role = first.role().await.unwrap();
         assert!(matches!(&role, ServerRole::Primary { replicas, .. } if replicas[0].0 == at(&b)));
 

@@ -17,9 +17,11 @@ async fn the_url_chooses_database_and_name_in_both_protocols() {
         let clients = server.call(["CLIENT", "LIST"]);
         let ours = clients.text().lines().find(|line| line.contains(&name)).unwrap();
         assert!(ours.contains(" db=5 "), "{ours}");
-        // Redis 6.2 shows neither the protocol nor the library.
+        // Redis 6.2 shows neither the protocol nor the library, and 7.0 not the library.
         if ours.contains(" resp=") {
-            assert!(ours.contains(&format!(" resp={protocol} ")), "{ours}");
+            assert!(ours.contains(&format!(" resp={protocol}")), "{ours}");
+        }
+        if ours.contains(" lib-name=") {
             assert!(ours.contains(" lib-name=respire "), "{ours}");
         }
     }

@@ -98,6 +98,13 @@ async fn what_the_server_lacks_is_known_to_need_another() {
             continue;
         }
         let known = Spec::of(&command_of(&name)).is_some();
+        // An internal subcommand that came after Redis 7.0 has no facts to say so.
+        if !known
+            && reason.starts_with("internal")
+            && !respire_tests::supports(&[Release::redis(8, 8), Release::valkey(9, 1)])
+        {
+            continue;
+        }
         match redis.command(&name).await.map_err(|error| error.kind()) {
             // The client does not let some of them through at all.
             Err(ErrorKind::Unsupported | ErrorKind::Usage) if known => {}
