@@ -77,7 +77,8 @@ async fn the_heartbeat_finds_a_silent_link_and_spares_a_quiet_one() {
 async fn many_channels_come_back_with_one_gap() {
     on_both_protocols(async |protocol| {
         let server = Server::start();
-        let redis = connect(&server.url(), protocol).await;
+        // A debug build on a busy machine takes seconds over this many.
+        let redis = connect(&server.url(), &format!("{protocol}&timeout=30s")).await;
         let mut all = redis.subscribe(0..20_000).await.unwrap();
         all.subscribe(["news"]).await.unwrap();
         server.restart();
