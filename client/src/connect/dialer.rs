@@ -160,7 +160,7 @@ impl Dial<'_> {
                     if failure.as_ref().is_none_or(|kept| kept.kind() == ErrorKind::Connection) {
                         failure = Some(error);
                     }
-                    if let Some(error) = failure.take_if(|error| is_final(error)) {
+                    if let Some(error) = failure.take_if(|error| error.is_lasting()) {
                         return Err(error);
                     }
                 }
@@ -249,9 +249,4 @@ impl Dial<'_> {
 
 fn no_connection(message: &'static str) -> Error {
     Error::new(ErrorKind::Connection, message)
-}
-
-/// Whether another address of the same name would say the same.
-fn is_final(error: &Error) -> bool {
-    matches!(error.kind(), ErrorKind::Auth | ErrorKind::Config | ErrorKind::Tls)
 }

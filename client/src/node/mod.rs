@@ -282,6 +282,6 @@ impl Drop for Node {
     }
 }
 
-fn removed() -> Error {
+pub(crate) fn removed() -> Error {
     Error::new(ErrorKind::Connection, "the server is no longer in use")
 }

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use super::probe::Probe;
 use crate::context::Context;
-use crate::node::Node;
-use crate::{Error, ErrorKind};
+use crate::node::{Node, removed};
 
 /// Lets a node that still answers finish its work, and cuts off one that does not.
 ///
@@ -25,11 +24,10 @@ pub(super) fn dismiss(node: Arc<Node>, context: &Context, deposed: bool) {
         if alive && deposed {
             node.set_deposed();
         }
-        let reason = || Error::new(ErrorKind::Connection, "the server is no longer in use");
         for (links, finish) in [(shared, alive), (pooled, alive && !deposed)] {
-            links
-                .iter()
-                .for_each(|link| if finish { link.drain(reason()) } else { link.abort(reason()) });
+            links.iter().for_each(|link| {
+                if finish { link.drain(removed()) } else { link.abort(removed()) }
+            });
         }
     });
 }
