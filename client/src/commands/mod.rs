@@ -2,6 +2,9 @@
 
 // One family to a file. Each states its commands' facts beside their methods, and lists them in
 // `SPECS` so that raw calls find the same facts.
+//
+// A program uses few of the commands. So what is not generic here is `#[inline]`, which leaves it
+// to be compiled by the crates that call it.
 mod admin;
 mod basic;
 mod choice;

@@ -20,6 +20,7 @@ impl<'de> Deserialize<'de> for Builder {
     }
 }
 
+#[inline]
 fn from_entries(entries: &[(String, String)]) -> Result<Builder> {
     let (mut url, mut host, mut port, mut socket) = (None, None, None, None);
     let mut options = Options::default();

@@ -208,22 +208,17 @@ impl Options {
         self.0.iter().any(|given| given.name == name)
     }
 
-    pub(super) fn apply(mut self, builder: &mut Builder) -> Result<()> {
-        self.0.sort_by_key(|given| given.row);
-        let mut previous: Option<&Given> = None;
-        for given in &self.0 {
-            let (form, names, setter) = OPTIONS[given.row];
-            if form != List
-                && previous.is_some_and(|p| p.row == given.row && p.value != given.value)
-            {
-                return Err(invalid(format!(
-                    "`{}` is given twice, with different values",
-                    names[0]
-                )));
+    pub(super) fn apply(self, builder: &mut Builder) -> Result<()> {
+        for (row, &(form, names, setter)) in OPTIONS.iter().enumerate() {
+            let mut first = None;
+            for Given { name, value, .. } in self.0.iter().filter(|given| given.row == row) {
+                if form != List && *first.get_or_insert(value) != value {
+                    let name = names[0];
+                    return Err(invalid(format!("`{name}` is given twice, with different values")));
+                }
+                setter(builder, value)
+                    .map_err(|error| error.context(format_args!("option `{name}`")))?;
             }
-            setter(builder, &given.value)
-                .map_err(|error| error.context(format_args!("option `{}`", given.name)))?;
-            previous = Some(given);
         }
         Ok(())
     }

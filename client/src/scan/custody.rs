@@ -13,6 +13,7 @@ pub(super) struct Custody {
 
 impl Custody {
     /// Reads lines of `id address flags primary ping pong epoch link slots…`.
+    #[inline]
     pub(super) fn parse(nodes: &str) -> Self {
         let mut custody = Self { epoch: None, migrating: false, foreign: Vec::new() };
         for line in nodes.lines() {
@@ -28,12 +29,14 @@ impl Custody {
     }
 
     /// Whether it has all the keys of the slots for which `owners` names `shard`.
+    #[inline]
     pub(super) fn covers(&self, owners: &[u16], shard: usize) -> bool {
         let mut foreign = self.foreign.iter().filter_map(|range| owners.get(range.clone()));
         !self.migrating && !foreign.any(|owners| owners.contains(&(shard as u16)))
     }
 }
 
+#[inline]
 fn slot_range(text: &str) -> Option<RangeInclusive<usize>> {
     let (first, last) = text.split_once('-').unwrap_or((text, text));
     Some(first.parse().ok()?..=last.parse().ok()?)

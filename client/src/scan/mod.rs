@@ -86,6 +86,7 @@ impl Client {
     /// # Ok(()) }
     /// ```
     #[doc(alias = "CLUSTERSCAN")]
+    #[inline]
     pub fn scan(&self) -> Scan<String, ScanKeys> {
         Scan::new(self, &SCAN, |c| c, false)
     }
@@ -211,6 +212,7 @@ impl<T> Scan<T, ScanScores> {
 
 impl Walk {
     /// Resolves to the next item, still encoded, with the request that found it.
+    #[inline]
     fn poll_item(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<(&Answer, &Request)>>> {
         while self.elements.len() == 0 {
             if let Some(mut pages) = self.pages.take() {

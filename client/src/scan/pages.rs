@@ -54,6 +54,7 @@ pub(super) struct Page {
 }
 
 impl Pages {
+    #[inline]
     pub(super) fn new(client: &Client, request: Request, cursor_at: usize) -> Self {
         Self {
             client: client.clone(),
@@ -149,6 +150,7 @@ impl Pages {
         Ok(())
     }
 
+    #[inline]
     fn start_again(&mut self, link: &Link) -> Result<()> {
         self.restarts += 1;
         if self.restarts > MOST_RESTARTS {
@@ -186,6 +188,7 @@ impl Pages {
     }
 }
 
+#[inline]
 fn page(frame: &Bytes, reply: Reply<'_, '_>) -> Result<(u64, Vec<Bytes>), DecodeError> {
     let mut parts = reply.items()?;
     let position = parts.take()?;

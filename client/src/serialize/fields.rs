@@ -88,6 +88,7 @@ impl Client {
         self.also_remove(hset, &absent)
     }
 
+    #[inline]
     fn also_remove<'a>(&'a self, hset: Call<'a, ()>, absent: &Absent) -> Call<'a, ()> {
         let command = &hset.flight.request.command;
         if absent.names.is_empty() || command.failure().is_some() {

@@ -15,6 +15,7 @@ pub(super) struct Field<'de> {
     value: Text<'de>,
 }
 
+#[inline]
 pub(super) fn list<'de>(reply: Reply<'_, 'de>) -> Result<Vec<Field<'de>>, DecodeError> {
     let mut items = reply.items()?;
     let mut fields = Vec::new();

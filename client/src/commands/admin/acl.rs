@@ -41,6 +41,7 @@ pub(super) const SPECS: &[Spec] = &[
 
 impl Client {
     /// Lists the categories of commands. [`ACL CAT`](https://redis.io/commands/acl-cat), Redis 6.0.
+    #[inline]
     pub fn acl_cat(&self) -> Call<'_, Vec<String>, AclCat> {
         self.call(&ACL_CAT, |c| c)
     }
@@ -59,6 +60,7 @@ impl Client {
 
     /// Makes a random password of 256 bits, in hexadecimal.
     /// [`ACL GENPASS`](https://redis.io/commands/acl-genpass), Redis 6.0.
+    #[inline]
     pub fn acl_genpass(&self) -> Call<'_, String, AclGenPass> {
         self.call(&ACL_GENPASS, |c| c)
     }
@@ -70,30 +72,35 @@ impl Client {
 
     /// Lists the users as lines of an ACL file.
     /// [`ACL LIST`](https://redis.io/commands/acl-list), Redis 6.0.
+    #[inline]
     pub fn acl_list(&self) -> Call<'_, Vec<String>> {
         self.call(&ACL_LIST, |c| c)
     }
 
     /// Replaces the users with those of the ACL file, on every node.
     /// [`ACL LOAD`](https://redis.io/commands/acl-load), Redis 6.0.
+    #[inline]
     pub fn acl_load(&self) -> Call<'_, ()> {
         self.call(&ACL_LOAD, |c| c)
     }
 
     /// The last ten things that one server denied, newest first.
     /// [`ACL LOG`](https://redis.io/commands/acl-log), Redis 6.0.
+    #[inline]
     pub fn acl_log(&self) -> Call<'_, Vec<AclLogEntry>, AclLog> {
         self.call(&ACL_LOG_READ, |c| c)
     }
 
     /// Empties the log of denials, on every node.
     /// [`ACL LOG`](https://redis.io/commands/acl-log), Redis 6.0.
+    #[inline]
     pub fn acl_log_reset(&self) -> Call<'_, ()> {
         self.call(&ACL_LOG_RESET, |c| c.arg("RESET"))
     }
 
     /// Writes the users to the ACL file, on every node.
     /// [`ACL SAVE`](https://redis.io/commands/acl-save), Redis 6.0.
+    #[inline]
     pub fn acl_save(&self) -> Call<'_, ()> {
         self.call(&ACL_SAVE, |c| c)
     }
@@ -112,12 +119,14 @@ impl Client {
     }
 
     /// Lists the users' names. [`ACL USERS`](https://redis.io/commands/acl-users), Redis 6.0.
+    #[inline]
     pub fn acl_users(&self) -> Call<'_, Vec<String>> {
         self.call(&ACL_USERS, |c| c)
     }
 
     /// The user that the connection is logged in as.
     /// [`ACL WHOAMI`](https://redis.io/commands/acl-whoami), Redis 6.0.
+    #[inline]
     pub fn acl_whoami(&self) -> Call<'_, String> {
         self.call(&ACL_WHOAMI, |c| c)
     }

@@ -39,6 +39,7 @@ pub struct AclPermissions {
 }
 
 impl AclPermissions {
+    #[inline]
     fn read(record: &Record) -> Result<Self, DecodeError> {
         // Redis 6.2 lists bare patterns; later servers give one line of rules.
         let rules = |name, sign| match record.get::<Vec<String>>(name) {
@@ -57,6 +58,7 @@ impl AclPermissions {
 }
 
 impl FromReply for AclUser {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         let record: Record = reply.decode()?;
         let mut flags: Vec<String> = record.get("flags")?;
@@ -74,6 +76,7 @@ impl FromReply for AclUser {
 }
 
 impl fmt::Debug for AclUser {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("AclUser")
             .field("flags", &self.flags)
@@ -139,6 +142,7 @@ pub enum AclVerdict {
 }
 
 impl FromReply for AclVerdict {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         Ok(match reply.bytes()? {
             b"OK" => Self::Allowed,

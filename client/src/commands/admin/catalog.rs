@@ -33,18 +33,21 @@ pub(super) const SPECS: &[Spec] = &[
 impl Client {
     /// Describes every command that the server has.
     /// [`COMMAND`](https://redis.io/commands/command), Redis 2.8.
+    #[inline]
     pub fn command_info_all(&self) -> Call<'_, Vec<CommandInfo>> {
         self.call(&COMMAND, |c| c)
     }
 
     /// Counts the server's commands.
     /// [`COMMAND COUNT`](https://redis.io/commands/command-count), Redis 2.8.
+    #[inline]
     pub fn command_count(&self) -> Call<'_, u64> {
         self.call(&COMMAND_COUNT, |c| c)
     }
 
     /// The documentation of each command, by its name in lower case.
     /// [`COMMAND DOCS`](https://redis.io/commands/command-docs), Redis 7.0.
+    #[inline]
     pub fn command_docs(&self) -> Call<'_, HashMap<String, CommandDocs>, OnlyNamed> {
         self.call(&COMMAND_DOCS, |c| c)
     }
@@ -78,6 +81,7 @@ impl Client {
 
     /// Lists the names of the commands, with subcommands as in `config|get`.
     /// [`COMMAND LIST`](https://redis.io/commands/command-list), Redis 7.0.
+    #[inline]
     pub fn command_list(&self) -> Call<'_, Vec<String>, CommandList> {
         self.call(&COMMAND_LIST, |c| c)
     }

@@ -34,6 +34,7 @@ pub struct CommandInfo {
 
 impl CommandInfo {
     /// Whether it has a flag, in any letter case.
+    #[inline]
     pub fn has_flag(&self, flag: &str) -> bool {
         self.flags.iter().any(|known| known.eq_ignore_ascii_case(flag))
     }
@@ -44,6 +45,7 @@ fn list_if_sent<T: FromReply>(items: &mut Items<'_, '_>) -> Result<Vec<T>, Decod
 }
 
 impl FromReply for CommandInfo {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         let mut items = reply.items()?;
         Ok(Self {
@@ -90,6 +92,7 @@ pub struct CommandDocs {
 }
 
 impl FromReply for CommandDocs {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         let record: Record = reply.decode()?;
         Ok(Self {
@@ -127,6 +130,7 @@ pub struct CommandArgument {
 }
 
 impl FromReply for CommandArgument {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         let record: Record = reply.decode()?;
         Ok(Self {

@@ -37,6 +37,7 @@ impl ClientInfo {
         decode_field(name, self.fields.get(name).map(String::as_str))
     }
 
+    #[inline]
     fn parse(line: &str) -> Result<Self, DecodeError> {
         let pairs = line.split_ascii_whitespace().filter_map(|pair| pair.split_once('='));
         let fields: BTreeMap<_, _> = pairs.map(|(k, v)| (k.to_owned(), v.to_owned())).collect();
@@ -54,12 +55,14 @@ impl ClientInfo {
         })
     }
 
+    #[inline]
     pub(super) fn list(reply: Reply<'_, '_>) -> Result<Vec<Self>, DecodeError> {
         String::from_utf8_lossy(reply.bytes()?).lines().map(Self::parse).collect()
     }
 }
 
 /// A server whose clock was set back reports negative ages.
+#[inline]
 fn seconds(count: i64) -> Duration {
     Duration::from_secs(count.try_into().unwrap_or(0))
 }
@@ -70,6 +73,7 @@ fn required<T: FromReply>(fields: &BTreeMap<String, String>, name: &str) -> Resu
 }
 
 impl FromReply for ClientInfo {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         Self::parse(&String::from_utf8_lossy(reply.bytes()?))
     }

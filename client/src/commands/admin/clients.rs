@@ -32,30 +32,35 @@ impl Client {
     /// let closed = redis.client_kill(subscribers).filter(ClientFilter::User("ada")).await?;
     /// # Ok(()) }
     /// ```
+    #[inline]
     pub fn client_kill(&self, filter: ClientFilter<'_>) -> Call<'_, u64, ClientKill> {
         self.call::<_, ClientKill>(&CLIENT_KILL, |c| c).filter(filter)
     }
 
     /// Describes one server's connections.
     /// [`CLIENT LIST`](https://redis.io/commands/client-list), Redis 2.4.
+    #[inline]
     pub fn client_list(&self) -> Call<'_, Vec<ClientInfo>, ClientList> {
         self.call::<(), _>(&CLIENT_LIST, |c| c).decode_with(ClientInfo::list)
     }
 
     /// Holds back all clients' commands for a time, on every primary.
     /// [`CLIENT PAUSE`](https://redis.io/commands/client-pause), Redis 3.0.
+    #[inline]
     pub fn client_pause(&self, time: Duration) -> Call<'_, (), ClientPause> {
         self.call(&CLIENT_PAUSE, |c| c.arg(whole_millis(time)))
     }
 
     /// Ends a connection's blocking command as a timeout would, and says whether it was blocked.
     /// [`CLIENT UNBLOCK`](https://redis.io/commands/client-unblock), Redis 5.0.
+    #[inline]
     pub fn client_unblock(&self, id: u64) -> Call<'_, bool, ClientUnblock> {
         self.call(&CLIENT_UNBLOCK, |c| c.arg(id))
     }
 
     /// Ends a pause of writes, on every primary.
     /// [`CLIENT UNPAUSE`](https://redis.io/commands/client-unpause), Redis 6.2.
+    #[inline]
     pub fn client_unpause(&self) -> Call<'_, ()> {
         self.call(&CLIENT_UNPAUSE, |c| c)
     }
@@ -175,6 +180,7 @@ pub enum ClientType {
 }
 
 impl ClientFilter<'_> {
+    #[inline]
     fn since(self) -> Since {
         match self {
             Self::Id(_)
@@ -189,6 +195,7 @@ impl ClientFilter<'_> {
         }
     }
 
+    #[inline]
     fn write<'c>(self, prefix: &str, c: &'c mut Command) -> &'c mut Command {
         let start = |c, word: &str| start_filter(c, format!("{prefix}{word}"));
         match self {
@@ -219,6 +226,7 @@ impl ClientFilter<'_> {
 }
 
 /// Of two filters of one kind a server obeys only the last, and would close too many connections.
+#[inline]
 fn start_filter(command: &mut Command, keyword: String) -> &mut Command {
     let mut words = command.iter().skip(2);
     let mut repeated = false;

@@ -55,6 +55,7 @@ pub(super) const SPECS: &[Spec] = &[
 impl Client {
     /// Raises a node's epoch unless it is the highest, and gives whether it did and the epoch.
     /// [`CLUSTER BUMPEPOCH`](https://redis.io/commands/cluster-bumpepoch), Redis 3.0.
+    #[inline]
     pub fn cluster_bumpepoch(&self) -> Call<'_, (bool, u64)> {
         self.call::<(), _>(&BUMPEPOCH, |c| c).decode_with(|reply| {
             let (outcome, epoch) = reply.text()?.split_once(' ').unwrap_or_default();
@@ -71,6 +72,7 @@ impl Client {
 
     /// Has a replica start taking over from its primary.
     /// [`CLUSTER FAILOVER`](https://redis.io/commands/cluster-failover), Redis 3.0.
+    #[inline]
     pub fn cluster_failover(&self) -> Call<'_, (), ClusterFailover> {
         self.call(&FAILOVER, |c| c)
     }
@@ -83,12 +85,14 @@ impl Client {
 
     /// One node's report on the cluster, with fields such as `cluster_state`.
     /// [`CLUSTER INFO`](https://redis.io/commands/cluster-info), Redis 3.0.
+    #[inline]
     pub fn cluster_info(&self) -> Call<'_, Info> {
         self.call(&INFO, |c| c)
     }
 
     /// One node's connections to the others.
     /// [`CLUSTER LINKS`](https://redis.io/commands/cluster-links), Redis 7.0.
+    #[inline]
     pub fn cluster_links(&self) -> Call<'_, Vec<ClusterLink>> {
         self.call(&LINKS, |c| c)
     }
@@ -100,12 +104,14 @@ impl Client {
     }
 
     /// A node's id. [`CLUSTER MYID`](https://redis.io/commands/cluster-myid), Redis 3.0.
+    #[inline]
     pub fn cluster_myid(&self) -> Call<'_, String> {
         self.call(&MYID, |c| c)
     }
 
     /// The id of a node's shard.
     /// [`CLUSTER MYSHARDID`](https://redis.io/commands/cluster-myshardid), Redis 7.2.
+    #[inline]
     pub fn cluster_myshardid(&self) -> Call<'_, String> {
         self.call(&MYSHARDID, |c| c)
     }
@@ -120,6 +126,7 @@ impl Client {
     /// }
     /// # Ok(()) }
     /// ```
+    #[inline]
     pub fn cluster_nodes(&self) -> Call<'_, Vec<ClusterNode>> {
         self.call::<(), _>(&NODES, |c| c).decode_with(ClusterNode::list)
     }
@@ -139,36 +146,42 @@ impl Client {
 
     /// Makes a replica an empty primary.
     /// [`CLUSTER REPLICATE`](https://valkey.io/commands/cluster-replicate), Valkey 9.0.
+    #[inline]
     pub fn cluster_replicate_no_one(&self) -> Call<'_, ()> {
         self.call(&REPLICATE, |c| c.arg("NO").arg("ONE")).needs(Since::valkey(9, 0))
     }
 
     /// Has a node forget its cluster and its slots. A replica also drops its data.
     /// [`CLUSTER RESET`](https://redis.io/commands/cluster-reset), Redis 3.0.
+    #[inline]
     pub fn cluster_reset(&self) -> Call<'_, (), ClusterReset> {
         self.call(&RESET, |c| c)
     }
 
     /// Has every node write its picture of the cluster to disk.
     /// [`CLUSTER SAVECONFIG`](https://redis.io/commands/cluster-saveconfig), Redis 3.0.
+    #[inline]
     pub fn cluster_saveconfig(&self) -> Call<'_, ()> {
         self.call(&SAVECONFIG, |c| c)
     }
 
     /// Sets the epoch of a new node that has met no other.
     /// [`CLUSTER SET-CONFIG-EPOCH`](https://redis.io/commands/cluster-set-config-epoch), Redis 3.0.
+    #[inline]
     pub fn cluster_set_config_epoch(&self, epoch: u64) -> Call<'_, ()> {
         self.call(&SET_CONFIG_EPOCH, |c| c.arg(epoch))
     }
 
     /// Every shard, with its slots and nodes.
     /// [`CLUSTER SHARDS`](https://redis.io/commands/cluster-shards), Redis 7.0.
+    #[inline]
     pub fn cluster_shards(&self) -> Call<'_, Vec<ClusterShard>> {
         self.call(&SHARDS, |c| c)
     }
 
     /// Every range of slots, with the nodes that serve it.
     /// [`CLUSTER SLOTS`](https://redis.io/commands/cluster-slots), Redis 3.0.
+    #[inline]
     pub fn cluster_slots(&self) -> Call<'_, Vec<ClusterSlots>> {
         self.call(&SLOTS, |c| c)
     }

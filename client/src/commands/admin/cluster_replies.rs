@@ -45,19 +45,23 @@ pub struct ClusterNode {
 
 impl ClusterNode {
     /// Whether it is a primary.
+    #[inline]
     pub fn is_primary(&self) -> bool {
         self.flags.iter().any(|flag| flag == "master")
     }
 
     /// Whether it is the node that answered.
+    #[inline]
     pub fn is_myself(&self) -> bool {
         self.flags.iter().any(|flag| flag == "myself")
     }
 
+    #[inline]
     pub(super) fn list(reply: Reply<'_, '_>) -> Result<Vec<Self>, DecodeError> {
         reply.text()?.lines().map(Self::parse).collect()
     }
 
+    #[inline]
     fn parse(line: &str) -> Result<Self, DecodeError> {
         let words: Vec<_> = line.split_ascii_whitespace().collect();
         let [id, place, flags, primary, ping, pong, epoch, link, ref slots @ ..] = words[..] else {
@@ -98,6 +102,7 @@ impl ClusterNode {
 }
 
 impl FromReply for ClusterNode {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         Self::parse(reply.text()?)
     }
@@ -108,12 +113,14 @@ fn number<T: FromStr>(word: &str) -> Result<T, DecodeError> {
 }
 
 /// Reads `5` or `5-9`.
+#[inline]
 pub(super) fn slot_range(word: &str) -> Result<RangeInclusive<u16>, DecodeError> {
     let (first, last) = word.split_once('-').unwrap_or((word, word));
     Ok(number(first)?..=number(last)?)
 }
 
 /// Nodes say nothing, an empty text or `?` for a host that they do not know.
+#[inline]
 fn address(host: Option<&str>, port: Option<u16>) -> Option<Address> {
     Some(Address::tcp(host.filter(|host| !matches!(*host, "" | "?"))?, port?))
 }
@@ -131,6 +138,7 @@ pub struct ClusterShard {
 }
 
 impl FromReply for ClusterShard {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         let record: Record = reply.decode()?;
         let slots = record.get::<Vec<(u16, u16)>>("slots")?.into_iter();
@@ -167,6 +175,7 @@ pub struct ShardNode {
 }
 
 impl FromReply for ShardNode {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         let record: Record = reply.decode()?;
         let tls_port = record.get("tls-port")?;
@@ -198,6 +207,7 @@ pub struct ClusterSlots {
 }
 
 impl FromReply for ClusterSlots {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         let mut items = reply.items()?;
         Ok(Self {
@@ -219,6 +229,7 @@ pub struct SlotsNode {
 }
 
 impl FromReply for SlotsNode {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         let mut items = reply.items()?;
         let address = address(items.take::<Option<String>>()?.as_deref(), Some(items.take()?));
@@ -245,6 +256,7 @@ pub struct ClusterLink {
 }
 
 impl FromReply for ClusterLink {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         let record: Record = reply.decode()?;
         Ok(Self {

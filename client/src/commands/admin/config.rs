@@ -47,12 +47,14 @@ impl Client {
 
     /// Zeroes the counters that `info` reports, on every node.
     /// [`CONFIG RESETSTAT`](https://redis.io/commands/config-resetstat), Redis 2.0.
+    #[inline]
     pub fn config_resetstat(&self) -> Call<'_, ()> {
         self.call(&CONFIG_RESETSTAT, |c| c)
     }
 
     /// Saves the current settings to the configuration file, on every node.
     /// [`CONFIG REWRITE`](https://redis.io/commands/config-rewrite), Redis 2.8.
+    #[inline]
     pub fn config_rewrite(&self) -> Call<'_, ()> {
         self.call(&CONFIG_REWRITE, |c| c)
     }
@@ -64,6 +66,7 @@ impl Client {
     }
 
     /// Lists the loaded modules. [`MODULE LIST`](https://redis.io/commands/module-list), Redis 4.0.
+    #[inline]
     pub fn module_list(&self) -> Call<'_, Vec<ModuleInfo>> {
         self.call(&MODULE_LIST, |c| c)
     }
@@ -157,6 +160,7 @@ pub struct ModuleInfo {
 }
 
 impl FromReply for ModuleInfo {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         let record: Record = reply.decode()?;
         Ok(Self {

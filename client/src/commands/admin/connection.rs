@@ -63,6 +63,7 @@ pub(super) const SPECS: &[Spec] = &[
 impl Client {
     /// On a lease: says whether the next command's keys are tracked.
     /// [`CLIENT CACHING`](https://redis.io/commands/client-caching), Redis 6.0.
+    #[inline]
     pub fn client_caching(&self, track: bool) -> Call<'_, ()> {
         self.call(&CLIENT_CACHING, |c| c.arg(yes_no(track)))
     }
@@ -75,12 +76,14 @@ impl Client {
 
     /// The connection's name.
     /// [`CLIENT GETNAME`](https://redis.io/commands/client-getname), Redis 2.6.
+    #[inline]
     pub fn client_getname(&self) -> Call<'_, Option<String>> {
         self.call(&CLIENT_GETNAME, |c| c)
     }
 
     /// The id of the other connection that gets this one's invalidations, if there is one.
     /// [`CLIENT GETREDIR`](https://redis.io/commands/client-getredir), Redis 6.0.
+    #[inline]
     pub fn client_getredir(&self) -> Call<'_, Option<u64>> {
         self.call::<(), _>(&CLIENT_GETREDIR, |c| c)
             .decode_with(|reply| reply.decode().map(redirect))
@@ -88,30 +91,35 @@ impl Client {
 
     /// The id of the connection that carries this call.
     /// [`CLIENT ID`](https://redis.io/commands/client-id), Redis 5.0.
+    #[inline]
     pub fn client_id(&self) -> Call<'_, u64> {
         self.call(&CLIENT_ID, |c| c)
     }
 
     /// On a lease: marks the connection as a migration tool's, which sees expired keys.
     /// [`CLIENT IMPORT-SOURCE`](https://valkey.io/commands/client-import-source), Valkey 8.1.
+    #[inline]
     pub fn client_import_source(&self, on: bool) -> Call<'_, ()> {
         self.call(&CLIENT_IMPORT_SOURCE, |c| c.arg(on_off(on)))
     }
 
     /// Describes the connection that carries this call.
     /// [`CLIENT INFO`](https://redis.io/commands/client-info), Redis 6.2.
+    #[inline]
     pub fn client_info(&self) -> Call<'_, ClientInfo> {
         self.call(&CLIENT_INFO, |c| c)
     }
 
     /// On a lease: spares the connection when the server drops clients to save memory.
     /// [`CLIENT NO-EVICT`](https://redis.io/commands/client-no-evict), Redis 7.0.
+    #[inline]
     pub fn client_no_evict(&self, on: bool) -> Call<'_, ()> {
         self.call(&CLIENT_NO_EVICT, |c| c.arg(on_off(on)))
     }
 
     /// On a lease: keeps its commands from counting as uses of their keys.
     /// [`CLIENT NO-TOUCH`](https://redis.io/commands/client-no-touch), Redis 7.2.
+    #[inline]
     pub fn client_no_touch(&self, on: bool) -> Call<'_, ()> {
         self.call(&CLIENT_NO_TOUCH, |c| c.arg(on_off(on)))
     }
@@ -138,18 +146,21 @@ impl Client {
     /// [`CLIENT TRACKING`](https://redis.io/commands/client-tracking), Redis 6.0.
     ///
     /// A lease does not deliver the announcements; `redirect` them to a connection that does.
+    #[inline]
     pub fn client_tracking(&self) -> Call<'_, (), ClientTracking> {
         self.call(&CLIENT_TRACKING, |c| c.arg("ON"))
     }
 
     /// On a lease: ends tracking.
     /// [`CLIENT TRACKING`](https://redis.io/commands/client-tracking), Redis 6.0.
+    #[inline]
     pub fn client_tracking_off(&self) -> Call<'_, ()> {
         self.call(&CLIENT_TRACKING, |c| c.arg("OFF"))
     }
 
     /// Describes how the connection's keys are tracked.
     /// [`CLIENT TRACKINGINFO`](https://redis.io/commands/client-trackinginfo), Redis 6.2.
+    #[inline]
     pub fn client_trackinginfo(&self) -> Call<'_, TrackingInfo> {
         self.call(&CLIENT_TRACKINGINFO, |c| c)
     }
@@ -160,24 +171,28 @@ impl Client {
     }
 
     /// Checks that the server answers. [`PING`](https://redis.io/commands/ping), Redis 1.0.
+    #[inline]
     pub fn ping(&self) -> Call<'_, (), Ping> {
         self.call(&PING, |c| c)
     }
 
     /// On a lease: lets a cluster's replica answer reads.
     /// [`READONLY`](https://redis.io/commands/readonly), Redis 3.0.
+    #[inline]
     pub fn readonly(&self) -> Call<'_, ()> {
         self.call(&READONLY, |c| c)
     }
 
     /// On a lease: undoes `readonly`.
     /// [`READWRITE`](https://redis.io/commands/readwrite), Redis 3.0.
+    #[inline]
     pub fn readwrite(&self) -> Call<'_, ()> {
         self.call(&READWRITE, |c| c)
     }
 
     /// On a lease: forgets all of the connection's state, with its login and its database.
     /// [`RESET`](https://redis.io/commands/reset), Redis 6.2.
+    #[inline]
     pub fn reset(&self) -> Call<'_, ()> {
         self.call(&RESET, |c| c)
     }
@@ -192,6 +207,7 @@ impl Client {
     /// let keys = lease.dbsize().await?;
     /// # Ok(()) }
     /// ```
+    #[inline]
     pub fn select(&self, database: u32) -> Call<'_, ()> {
         self.call(&SELECT, |c| c.arg(database))
     }
@@ -274,6 +290,7 @@ impl<K: FromReply> FromReply for TrackingInfo<K> {
 }
 
 /// Servers say -1 without tracking, and 0 without a redirection.
+#[inline]
 fn redirect(id: i64) -> Option<u64> {
     u64::try_from(id).ok().filter(|id| *id > 0)
 }

@@ -24,12 +24,14 @@ pub(super) const SPECS: &[Spec] = &[HOTKEYS_GET, HOTKEYS_RESET, HOTKEYS_START, H
 impl Client {
     /// Reads one server's current or last measurement.
     /// [`HOTKEYS GET`](https://redis.io/commands/hotkeys-get), Redis 8.6.
+    #[inline]
     pub fn hotkeys_get(&self) -> Call<'_, Option<HotKeys>> {
         self.call(&HOTKEYS_GET, |c| c)
     }
 
     /// Discards a measurement that has stopped.
     /// [`HOTKEYS RESET`](https://redis.io/commands/hotkeys-reset), Redis 8.6.
+    #[inline]
     pub fn hotkeys_reset(&self) -> Call<'_, ()> {
         self.call(&HOTKEYS_RESET, |c| c)
     }
@@ -47,6 +49,7 @@ impl Client {
     /// let costliest = redis.hotkeys_get().await?.map(|report| report.by_cpu);
     /// # Ok(()) }
     /// ```
+    #[inline]
     pub fn hotkeys_start(&self, metric: HotKeysMetric) -> Call<'_, (), HotKeysStart> {
         let names: &[&str] = match metric {
             HotKeysMetric::Cpu => &["CPU"],
@@ -58,6 +61,7 @@ impl Client {
 
     /// Stops measuring, and says whether a measurement was running.
     /// [`HOTKEYS STOP`](https://redis.io/commands/hotkeys-stop), Redis 8.6.
+    #[inline]
     pub fn hotkeys_stop(&self) -> Call<'_, bool> {
         self.call::<(), _>(&HOTKEYS_STOP, |c| c)
             .decode_with(|reply| Ok(reply.decode::<Option<()>>()?.is_some()))

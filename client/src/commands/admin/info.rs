@@ -21,6 +21,7 @@ pub struct Info {
 
 impl Info {
     /// A field's text, from whichever section has it.
+    #[inline]
     pub fn get(&self, name: &str) -> Option<&str> {
         self.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, text)| text)
     }
@@ -43,21 +44,25 @@ impl Info {
     }
 
     /// The names of the sections, in lower case.
+    #[inline]
     pub fn sections(&self) -> impl Iterator<Item = &str> {
         self.sections.keys().map(String::as_str).filter(|name| !name.is_empty())
     }
 
     /// The names and texts of one section's fields. A name may repeat, as `module` does.
+    #[inline]
     pub fn section(&self, name: &str) -> impl Iterator<Item = (&str, &str)> + use<'_> {
         self.sections.get(&name.to_ascii_lowercase()).into_iter().flatten().map(borrow)
     }
 
     /// The names and texts of all fields.
+    #[inline]
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.sections.values().flatten().map(borrow)
     }
 }
 
+#[inline]
 fn borrow((name, text): &(String, String)) -> (&str, &str) {
     (name, text)
 }
@@ -70,6 +75,7 @@ pub(super) fn decode_field<T: FromReply>(
 }
 
 impl FromReply for Info {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         let mut info = Self::default();
         let mut section = info.sections.entry(String::new()).or_default();

@@ -29,6 +29,7 @@ pub(super) const SPECS: &[Spec] = &[
 impl Client {
     /// One server's advice on its spikes, in prose.
     /// [`LATENCY DOCTOR`](https://redis.io/commands/latency-doctor), Redis 2.8.
+    #[inline]
     pub fn latency_doctor(&self) -> Call<'_, String> {
         self.call(&LATENCY_DOCTOR, |c| c)
     }
@@ -41,6 +42,7 @@ impl Client {
 
     /// How long each command has taken on one server, by its name.
     /// [`LATENCY HISTOGRAM`](https://redis.io/commands/latency-histogram), Redis 7.0.
+    #[inline]
     pub fn latency_histogram(&self) -> Call<'_, HashMap<String, LatencyHistogram>, OnlyNamed> {
         self.call(&LATENCY_HISTOGRAM, |c| c)
     }
@@ -65,12 +67,14 @@ impl Client {
     /// }
     /// # Ok(()) }
     /// ```
+    #[inline]
     pub fn latency_latest(&self) -> Call<'_, Vec<LatencySpike>> {
         self.call(&LATENCY_LATEST, |c| c)
     }
 
     /// Forgets the spikes of all events, on every node, and counts the events.
     /// [`LATENCY RESET`](https://redis.io/commands/latency-reset), Redis 2.8.
+    #[inline]
     pub fn latency_reset(&self) -> Call<'_, u64, OnlyNamed> {
         self.call(&LATENCY_RESET, |c| c)
     }
@@ -104,6 +108,7 @@ pub struct LatencySpike {
 }
 
 impl FromReply for LatencySpike {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         let mut items = reply.items()?;
         Ok(Self {
@@ -130,6 +135,7 @@ pub struct LatencyHistogram {
 }
 
 impl FromReply for LatencyHistogram {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         let record: Record = reply.decode()?;
         let buckets = record.get::<Vec<(u64, u64)>>("histogram_usec")?.into_iter();

@@ -24,18 +24,21 @@ pub(super) const SPECS: &[Spec] =
 impl Client {
     /// Reads up to `count` entries of one server's log, newest first.
     /// [`COMMANDLOG GET`](https://valkey.io/commands/commandlog-get), Valkey 8.1.
+    #[inline]
     pub fn commandlog_get(&self, count: u32, log: CommandLog) -> Call<'_, Vec<LoggedCommand>> {
         self.call(&COMMANDLOG_GET, |c| c.arg(count).arg(log))
     }
 
     /// Counts the entries of one server's log.
     /// [`COMMANDLOG LEN`](https://valkey.io/commands/commandlog-len), Valkey 8.1.
+    #[inline]
     pub fn commandlog_len(&self, log: CommandLog) -> Call<'_, u64> {
         self.call(&COMMANDLOG_LEN, |c| c.arg(log))
     }
 
     /// Empties a log, on every node.
     /// [`COMMANDLOG RESET`](https://valkey.io/commands/commandlog-reset), Valkey 8.1.
+    #[inline]
     pub fn commandlog_reset(&self, log: CommandLog) -> Call<'_, ()> {
         self.call(&COMMANDLOG_RESET, |c| c.arg(log))
     }
@@ -50,18 +53,21 @@ impl Client {
     /// }
     /// # Ok(()) }
     /// ```
+    #[inline]
     pub fn slowlog_get(&self) -> Call<'_, Vec<LoggedCommand>, SlowLogGet> {
         self.call(&SLOWLOG_GET, |c| c)
     }
 
     /// Counts one server's logged slow commands.
     /// [`SLOWLOG LEN`](https://redis.io/commands/slowlog-len), Redis 2.2.
+    #[inline]
     pub fn slowlog_len(&self) -> Call<'_, u64> {
         self.call(&SLOWLOG_LEN, |c| c)
     }
 
     /// Empties the log of slow commands, on every node.
     /// [`SLOWLOG RESET`](https://redis.io/commands/slowlog-reset), Redis 2.2.
+    #[inline]
     pub fn slowlog_reset(&self) -> Call<'_, ()> {
         self.call(&SLOWLOG_RESET, |c| c)
     }
@@ -127,12 +133,14 @@ pub struct LoggedCommand {
 
 impl LoggedCommand {
     /// How long a slow command took.
+    #[inline]
     pub fn duration(&self) -> Duration {
         Duration::from_micros(self.cost)
     }
 }
 
 impl FromReply for LoggedCommand {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         let mut items = reply.items()?;
         Ok(Self {

@@ -21,24 +21,28 @@ pub(super) const SPECS: &[Spec] =
 impl Client {
     /// One server's advice on its memory, in prose.
     /// [`MEMORY DOCTOR`](https://redis.io/commands/memory-doctor), Redis 4.0.
+    #[inline]
     pub fn memory_doctor(&self) -> Call<'_, String> {
         self.call(&MEMORY_DOCTOR, |c| c)
     }
 
     /// The report of one server's allocator.
     /// [`MEMORY MALLOC-STATS`](https://redis.io/commands/memory-malloc-stats), Redis 4.0.
+    #[inline]
     pub fn memory_malloc_stats(&self) -> Call<'_, String> {
         self.call(&MEMORY_MALLOC_STATS, |c| c)
     }
 
     /// Has the allocator give unused pages back, on every node.
     /// [`MEMORY PURGE`](https://redis.io/commands/memory-purge), Redis 4.0.
+    #[inline]
     pub fn memory_purge(&self) -> Call<'_, ()> {
         self.call(&MEMORY_PURGE, |c| c)
     }
 
     /// Breaks down one server's use of memory.
     /// [`MEMORY STATS`](https://redis.io/commands/memory-stats), Redis 4.0.
+    #[inline]
     pub fn memory_stats(&self) -> Call<'_, MemoryStats> {
         self.call(&MEMORY_STATS, |c| c)
     }
@@ -90,6 +94,7 @@ pub struct MemoryStats {
 }
 
 impl FromReply for MemoryStats {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         let record: Record = reply.decode()?;
         let mut fields = BTreeMap::new();

@@ -28,6 +28,7 @@ impl Client {
     /// Calls off the moves that a node has started; it is an error if there are none.
     /// [`CLUSTER CANCELSLOTMIGRATIONS`](https://valkey.io/commands/cluster-cancelslotmigrations),
     /// Valkey 9.0.
+    #[inline]
     pub fn cluster_cancelslotmigrations(&self) -> Call<'_, ()> {
         self.call(&CANCELSLOTMIGRATIONS, |c| c)
     }
@@ -35,6 +36,7 @@ impl Client {
     /// A node's current and recent moves.
     /// [`CLUSTER GETSLOTMIGRATIONS`](https://valkey.io/commands/cluster-getslotmigrations),
     /// Valkey 9.0.
+    #[inline]
     pub fn cluster_getslotmigrations(&self) -> Call<'_, Vec<SlotMigration>> {
         self.call(&GETSLOTMIGRATIONS, |c| c)
     }
@@ -57,6 +59,7 @@ impl Client {
 
     /// Calls off all of a node's moves, and counts them.
     /// [`CLUSTER MIGRATION`](https://redis.io/commands/cluster-migration), Redis 8.4.
+    #[inline]
     pub fn cluster_migration_cancel_all(&self) -> Call<'_, u64> {
         self.call(&MIGRATION, |c| c.arg("CANCEL").arg("ALL"))
     }
@@ -79,6 +82,7 @@ impl Client {
 
     /// A node's current and recent moves.
     /// [`CLUSTER MIGRATION`](https://redis.io/commands/cluster-migration), Redis 8.4.
+    #[inline]
     pub fn cluster_migration_status(&self) -> Call<'_, Vec<SlotMigration>, MigrationStatus> {
         self.call(&MIGRATION_STATUS, |c| c.arg("STATUS").arg("ALL"))
     }
@@ -134,12 +138,14 @@ pub struct SlotMigration {
 
 impl SlotMigration {
     /// Whether the slots have moved.
+    #[inline]
     pub fn succeeded(&self) -> bool {
         matches!(self.state.as_str(), "completed" | "success")
     }
 }
 
 impl FromReply for SlotMigration {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         let record: Record = reply.decode()?;
         let created = record.get("create_time")?;

@@ -98,6 +98,7 @@ impl Monitor {
 impl Stream for Monitor {
     type Item = Result<MonitoredCommand>;
 
+    #[inline]
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         let Some(line) = ready!(self.lines.poll_next_unpin(cx)) else { return Poll::Ready(None) };
         let unreadable = || Error::new(ErrorKind::Decode, "a line is not in the form of MONITOR");
@@ -107,6 +108,7 @@ impl Stream for Monitor {
 }
 
 impl fmt::Debug for Monitor {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Monitor").field(&self.address).finish()
     }
@@ -138,6 +140,7 @@ impl Lines {
 }
 
 /// Reads `1700000000.000001 [0 127.0.0.1:5000] "set" "a" "\xff"`.
+#[inline]
 fn parse(line: &[u8]) -> Option<MonitoredCommand> {
     let (time, rest) = str::from_utf8(line).ok()?.split_once(" [")?;
     let (origin, words) = rest.split_once("] \"")?;

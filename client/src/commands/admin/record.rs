@@ -18,29 +18,35 @@ impl Record {
     }
 
     /// Text that servers leave empty when there is none.
+    #[inline]
     pub(super) fn text(&self, name: &str) -> Result<Option<String>, DecodeError> {
         Ok(self.get::<Option<String>>(name)?.filter(|text| !text.is_empty()))
     }
 
+    #[inline]
     fn value(&self, name: &str) -> &Value {
         self.0.iter().find(|(known, _)| known == name).map_or(&Value::Null, |(_, value)| value)
     }
 }
 
 impl FromReply for Record {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         reply.decode().map(Self)
     }
 }
 
+#[inline]
 pub(super) fn unix_time(since_1970: Duration) -> Result<SystemTime, DecodeError> {
     UNIX_EPOCH.checked_add(since_1970).ok_or_else(|| DecodeError::new("the time is out of range"))
 }
 
+#[inline]
 pub(super) fn unix_seconds(seconds: u64) -> Result<SystemTime, DecodeError> {
     unix_time(Duration::from_secs(seconds))
 }
 
+#[inline]
 pub(super) fn unix_millis(millis: u64) -> Result<SystemTime, DecodeError> {
     unix_time(Duration::from_millis(millis))
 }

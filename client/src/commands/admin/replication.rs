@@ -28,12 +28,14 @@ pub(super) const SPECS: &[Spec] = &[FAILOVER, REPLICAOF, ROLE, SLAVEOF, WAIT, WA
 impl Client {
     /// Starts handing the primary's role to a replica, without losing writes.
     /// [`FAILOVER`](https://redis.io/commands/failover), Redis 6.2.
+    #[inline]
     pub fn failover(&self) -> Call<'_, (), Failover> {
         self.call(&FAILOVER, |c| c)
     }
 
     /// Gives up a handover that has begun.
     /// [`FAILOVER`](https://redis.io/commands/failover), Redis 6.2.
+    #[inline]
     pub fn failover_abort(&self) -> Call<'_, ()> {
         self.call(&FAILOVER, |c| c.arg("ABORT"))
     }
@@ -46,11 +48,13 @@ impl Client {
     }
 
     /// Makes a replica a primary. [`REPLICAOF`](https://redis.io/commands/replicaof), Redis 5.0.
+    #[inline]
     pub fn replicaof_no_one(&self) -> Call<'_, ()> {
         self.call(&REPLICAOF, |c| c.arg("NO").arg("ONE"))
     }
 
     /// The server's part in replication. [`ROLE`](https://redis.io/commands/role), Redis 2.8.
+    #[inline]
     pub fn role(&self) -> Call<'_, ServerRole> {
         self.call(&ROLE, |c| c)
     }
@@ -68,12 +72,14 @@ impl Client {
     /// assert!(copies.replicas >= 1);
     /// # Ok(()) }
     /// ```
+    #[inline]
     pub fn wait(&self, replicas: u32, timeout: Duration) -> Call<'_, Replicated> {
         self.call(&WAIT, |c| c.arg(replicas).arg(BlockMillis(timeout)))
     }
 
     /// Like [`wait`](Client::wait), until the writes are on disk: the server's own if `local`, and
     /// those of `replicas` replicas. [`WAITAOF`](https://redis.io/commands/waitaof), Redis 7.2.
+    #[inline]
     pub fn waitaof(&self, local: bool, replicas: u32, timeout: Duration) -> Call<'_, Fsynced> {
         self.call(&WAITAOF, |c| c.arg(u32::from(local)).arg(replicas).arg(BlockMillis(timeout)))
     }
@@ -115,6 +121,7 @@ pub struct Replicated {
 }
 
 impl FromReply for Replicated {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         Ok(Self { replicas: reply.decode()? })
     }
@@ -132,6 +139,7 @@ pub struct Fsynced {
 }
 
 impl FromReply for Fsynced {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         let (local, replicas) = reply.decode()?;
         Ok(Self { local, replicas })
@@ -170,12 +178,14 @@ pub enum ServerRole {
 
 impl ServerRole {
     /// Whether the server is a primary.
+    #[inline]
     pub fn is_primary(&self) -> bool {
         matches!(self, Self::Primary { .. })
     }
 }
 
 impl FromReply for ServerRole {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         let mut items = reply.items()?;
         match items.take::<String>()?.as_str() {

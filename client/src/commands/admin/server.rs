@@ -46,36 +46,42 @@ pub(super) const SPECS: &[Spec] = &[
 impl Client {
     /// Starts compacting the append-only file, on every primary.
     /// [`BGREWRITEAOF`](https://redis.io/commands/bgrewriteaof), Redis 1.0.
+    #[inline]
     pub fn bgrewriteaof(&self) -> Call<'_, ()> {
         self.call(&BGREWRITEAOF, |c| c)
     }
 
     /// Starts writing a snapshot, on every primary.
     /// [`BGSAVE`](https://redis.io/commands/bgsave), Redis 1.0.
+    #[inline]
     pub fn bgsave(&self) -> Call<'_, (), BgSave> {
         self.call(&BGSAVE, |c| c)
     }
 
     /// Stops a snapshot that is running or scheduled.
     /// [`BGSAVE`](https://valkey.io/commands/bgsave), Valkey 8.1.
+    #[inline]
     pub fn bgsave_cancel(&self) -> Call<'_, ()> {
         self.call(&BGSAVE, |c| c.arg("CANCEL")).needs(Since::valkey(8, 1))
     }
 
     /// Counts the keys of the database, over a whole cluster.
     /// [`DBSIZE`](https://redis.io/commands/dbsize), Redis 1.0.
+    #[inline]
     pub fn dbsize(&self) -> Call<'_, u64> {
         self.call(&DBSIZE, |c| c)
     }
 
     /// Deletes every key of every database, over a whole cluster.
     /// [`FLUSHALL`](https://redis.io/commands/flushall), Redis 1.0.
+    #[inline]
     pub fn flushall(&self) -> Call<'_, (), FlushMode> {
         self.call(&FLUSHALL, |c| c)
     }
 
     /// Deletes every key of the database, over a whole cluster.
     /// [`FLUSHDB`](https://redis.io/commands/flushdb), Redis 1.0.
+    #[inline]
     pub fn flushdb(&self) -> Call<'_, (), FlushMode> {
         self.call(&FLUSHDB, |c| c)
     }
@@ -88,35 +94,41 @@ impl Client {
     /// let bytes: Option<u64> = info.decode("used_memory")?;
     /// # Ok(()) }
     /// ```
+    #[inline]
     pub fn info(&self) -> Call<'_, Info, InfoSections> {
         self.call(&INFO, |c| c)
     }
 
     /// When the last snapshot was written.
     /// [`LASTSAVE`](https://redis.io/commands/lastsave), Redis 1.0.
+    #[inline]
     pub fn lastsave(&self) -> Call<'_, SystemTime> {
         self.call::<(), _>(&LASTSAVE, |c| c).decode_with(|reply| unix_seconds(reply.decode()?))
     }
 
     /// A piece of generated art, and the server's version.
     /// [`LOLWUT`](https://redis.io/commands/lolwut), Redis 5.0.
+    #[inline]
     pub fn lolwut(&self) -> Call<'_, String, Lolwut> {
         self.call(&LOLWUT, |c| c)
     }
 
     /// Writes a snapshot on every primary, which serves nobody meanwhile.
     /// [`SAVE`](https://redis.io/commands/save), Redis 1.0.
+    #[inline]
     pub fn save(&self) -> Call<'_, ()> {
         self.call(&SAVE, |c| c)
     }
 
     /// Exchanges the contents of two databases.
     /// [`SWAPDB`](https://redis.io/commands/swapdb), Redis 4.0.
+    #[inline]
     pub fn swapdb(&self, first: u32, second: u32) -> Call<'_, ()> {
         self.call(&SWAPDB, |c| c.arg(first).arg(second))
     }
 
     /// Reads the server's clock. [`TIME`](https://redis.io/commands/time), Redis 2.6.
+    #[inline]
     pub fn time(&self) -> Call<'_, SystemTime> {
         self.call::<(), _>(&TIME, |c| c).decode_with(|reply| {
             let (seconds, micros) = reply.decode()?;

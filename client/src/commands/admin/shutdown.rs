@@ -25,12 +25,14 @@ impl Client {
     /// redis.shutdown().save(true).await?;
     /// # Ok(()) }
     /// ```
+    #[inline]
     pub fn shutdown(&self) -> Shutdown<'_> {
         Shutdown { call: self.call(&SHUTDOWN, |c| c).timeout(USUAL_LIMIT), save: None }
     }
 
     /// Calls off a shutdown that is waiting for replicas.
     /// [`SHUTDOWN`](https://redis.io/commands/shutdown), Redis 7.0.
+    #[inline]
     pub fn shutdown_abort(&self) -> Call<'_, ()> {
         self.call(&SHUTDOWN, |c| c.arg("ABORT")).needs(Since::redis(7, 0))
     }
@@ -47,35 +49,42 @@ pub struct Shutdown<'a> {
 impl Shutdown<'_> {
     /// Whether to write a snapshot first, whatever the server's settings say.
     #[doc(alias = "NOSAVE")]
+    #[inline]
     pub fn save(self, save: bool) -> Self {
         Self { save: Some(save), ..self }
     }
 
     /// Does not wait for replicas to catch up. Redis 7.0.
+    #[inline]
     pub fn now(self) -> Self {
         self.flag("NOW", Since::redis(7, 0))
     }
 
     /// Stops even if the data cannot be saved. Redis 7.0.
+    #[inline]
     pub fn force(self) -> Self {
         self.flag("FORCE", Since::redis(7, 0))
     }
 
     /// Refuses if the server is a primary that has slots. Valkey 9.0.
+    #[inline]
     pub fn safe(self) -> Self {
         self.flag("SAFE", Since::valkey(9, 0))
     }
 
     /// Hands a cluster's shard to a replica first. Valkey 9.0.
+    #[inline]
     pub fn failover(self) -> Self {
         self.flag("FAILOVER", Since::valkey(9, 0))
     }
 
     /// A hard limit on the whole call, in place of one minute.
+    #[inline]
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { call: self.call.timeout(timeout), ..self }
     }
 
+    #[inline]
     fn flag(self, word: &str, since: Since) -> Self {
         Self { call: self.call.option(|c| c.arg(word)).needs(since), ..self }
     }
@@ -84,6 +93,7 @@ impl Shutdown<'_> {
 impl Future for Shutdown<'_> {
     type Output = Result<()>;
 
+    #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<()>> {
         if let Some(save) = self.save.take() {
             self.call.flight.request.command.arg(if save { "SAVE" } else { "NOSAVE" });

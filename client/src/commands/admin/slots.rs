@@ -86,6 +86,7 @@ impl Client {
     /// let neighbours = redis.cluster_countkeysinslot(respire::key_slot(b"{user:1}")).await?;
     /// # Ok(()) }
     /// ```
+    #[inline]
     pub fn cluster_countkeysinslot(&self, slot: u16) -> Call<'_, u64> {
         self.call(&COUNTKEYSINSLOT, |c| c.arg(slot))
     }
@@ -107,18 +108,21 @@ impl Client {
 
     /// Deletes every key of a slot.
     /// [`CLUSTER FLUSHSLOT`](https://valkey.io/commands/cluster-flushslot), Valkey 9.0.
+    #[inline]
     pub fn cluster_flushslot(&self, slot: u16) -> Call<'_, (), FlushMode> {
         self.call(&FLUSHSLOT, |c| c.arg(slot))
     }
 
     /// Has an empty node give up all of its slots.
     /// [`CLUSTER FLUSHSLOTS`](https://redis.io/commands/cluster-flushslots), Redis 3.0.
+    #[inline]
     pub fn cluster_flushslots(&self) -> Call<'_, ()> {
         self.call(&FLUSHSLOTS, |c| c)
     }
 
     /// Lists a slot's keys, up to `count` from each node that has some.
     /// [`CLUSTER GETKEYSINSLOT`](https://redis.io/commands/cluster-getkeysinslot), Redis 3.0.
+    #[inline]
     pub fn cluster_getkeysinslot(&self, slot: u16, count: u32) -> Call<'_, Vec<String>> {
         self.call(&GETKEYSINSLOT, |c| c.arg(slot).arg(count))
     }
@@ -131,6 +135,7 @@ impl Client {
 
     /// Takes one step, on one node, of moving a slot key by key.
     /// [`CLUSTER SETSLOT`](https://redis.io/commands/cluster-setslot), Redis 3.0.
+    #[inline]
     pub fn cluster_setslot(&self, slot: u16, state: SlotState<'_>) -> Call<'_, (), ClusterSetSlot> {
         self.call(&SETSLOT, |c| match state {
             SlotState::Importing(giver) => c.arg(slot).arg("IMPORTING").arg(giver),
@@ -142,12 +147,14 @@ impl Client {
 
     /// The use of each slot in a range.
     /// [`CLUSTER SLOT-STATS`](https://redis.io/commands/cluster-slot-stats), Redis 8.2, Valkey 8.0.
+    #[inline]
     pub fn cluster_slot_stats(&self, slots: RangeInclusive<u16>) -> Call<'_, Vec<SlotStats>> {
         self.call(&SLOT_STATS_OF_ALL, |c| slot_ranges(c.arg("SLOTSRANGE"), [slots]))
     }
 
     /// The use of one node's slots, the most used first.
     /// [`CLUSTER SLOT-STATS`](https://redis.io/commands/cluster-slot-stats), Redis 8.2, Valkey 8.0.
+    #[inline]
     pub fn cluster_slot_stats_by(
         &self,
         metric: SlotMetric,
@@ -211,6 +218,7 @@ pub enum SlotMetric {
 }
 
 impl SlotMetric {
+    #[inline]
     fn name(self) -> &'static str {
         match self {
             Self::Keys => "key-count",
@@ -259,6 +267,7 @@ pub struct SlotStats {
 }
 
 impl FromReply for SlotStats {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         let (slot, record): (u16, Record) = reply.decode()?;
         Ok(Self {

@@ -9,12 +9,14 @@ pub struct Applied(bool);
 
 impl Applied {
     /// Whether the condition held, so that the write took place.
+    #[inline]
     pub fn applied(self) -> bool {
         self.0
     }
 }
 
 impl FromReply for Applied {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         match reply.token() {
             Token::Null | Token::Simple(b"NOKEY") => Ok(Self(false)),

@@ -105,6 +105,7 @@ impl Client {
 
     /// Gives the server's own lines of help on `OBJECT`.
     /// [`OBJECT HELP`](https://redis.io/commands/object-help), Redis 6.2.
+    #[inline]
     pub fn object_help(&self) -> Call<'_, Vec<String>> {
         self.call(&OBJECT_HELP, |c| c)
     }
@@ -123,6 +124,7 @@ impl Client {
     }
 
     /// Picks any key. [`RANDOMKEY`](https://redis.io/commands/randomkey), Redis 1.0.
+    #[inline]
     pub fn randomkey(&self) -> Call<'_, Option<String>> {
         self.call(&RANDOMKEY, |c| c)
     }
@@ -190,6 +192,7 @@ pub enum KeyType {
 
 impl KeyType {
     /// The server's name for the type.
+    #[inline]
     pub fn as_str(&self) -> &str {
         match self {
             Self::String => "string",
@@ -202,6 +205,7 @@ impl KeyType {
         }
     }
 
+    #[inline]
     fn read(reply: Reply<'_, '_>) -> Result<Option<Self>, DecodeError> {
         let name = reply.text()?;
         let known =

@@ -67,6 +67,7 @@ pub struct LcsMatch {
 }
 
 impl FromReply for LcsMatches {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         let (mut matches, mut len) = (None, None);
         reply.fields(|name, value| {
@@ -83,6 +84,7 @@ impl FromReply for LcsMatches {
 }
 
 impl FromReply for LcsMatch {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         let ((a, b), (c, d), len) = reply.decode()?;
         Ok(Self { first: a..=b, second: c..=d, len })

@@ -201,6 +201,7 @@ impl Client {
 }
 
 /// LINSERT answers 0 if there is no list, and -1 if there is no pivot.
+#[inline]
 fn new_length(reply: Reply<'_, '_>) -> Result<Option<u64>, DecodeError> {
     Ok(u64::try_from(reply.decode::<i64>()?).ok().filter(|&len| len > 0))
 }

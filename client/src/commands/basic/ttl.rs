@@ -41,12 +41,14 @@ impl<T> Ttl<T> {
 }
 
 impl FromReply for Ttl {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         Self::read(reply, Some)
     }
 }
 
 impl FromReply for Ttl<SystemTime> {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         Self::read(reply, |time| UNIX_EPOCH.checked_add(time))
     }
@@ -67,6 +69,7 @@ pub enum ExpiryChange {
 }
 
 impl FromReply for ExpiryChange {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         match reply.decode::<i64>()? {
             -2 => Ok(Self::Missing),

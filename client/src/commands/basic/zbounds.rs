@@ -49,6 +49,7 @@ impl<M: Arg> LexRange for (Bound<M>, Bound<M>) {
     }
 }
 
+#[inline]
 fn prefixed(command: &mut Command, prefix: &[u8], member: &Command) {
     if let Some(reason) = member.failure() {
         command.fail(reason);
@@ -57,6 +58,7 @@ fn prefixed(command: &mut Command, prefix: &[u8], member: &Command) {
 }
 
 impl LexRange for RangeFull {
+    #[inline]
     fn write_bounds(self, command: &mut Command) -> &mut Command {
         command.arg("-").arg("+")
     }

@@ -178,6 +178,7 @@ impl<'a, T, O, L> Call<'a, T, ZRange<O, L, Unset>> {
 }
 
 /// In reverse, the server wants the upper bound of scores or members first.
+#[inline]
 fn swap_bounds(command: &mut Command) -> &mut Command {
     let lower = if command.get(0) == Some(ZRANGE.name.as_bytes()) { 2 } else { 3 };
     let mut words = command.iter().skip(lower);

@@ -65,6 +65,7 @@ impl BitField {
         self.at(index.saturating_mul(self.bits as u64))
     }
 
+    #[inline]
     fn write(self, command: &mut Command) -> &mut Command {
         let sign = if self.signed { b'i' } else { b'u' };
         let encoding = [sign, b'0' + self.bits / 10, b'0' + self.bits % 10];

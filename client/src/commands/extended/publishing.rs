@@ -36,17 +36,20 @@ impl Client {
 
     /// Lists the channels that have subscribers.
     /// [`PUBSUB CHANNELS`](https://redis.io/commands/pubsub-channels), Redis 2.8.
+    #[inline]
     pub fn pubsub_channels(&self) -> Call<'_, Vec<String>, PubSubChannels> {
         self.call(&CHANNELS, |c| c)
     }
 
     /// Describes the subcommands. [`PUBSUB HELP`](https://redis.io/commands/pubsub-help), Redis 6.2.
+    #[inline]
     pub fn pubsub_help(&self) -> Call<'_, Vec<String>> {
         self.call(&HELP, |c| c)
     }
 
     /// Counts the patterns that have subscribers.
     /// [`PUBSUB NUMPAT`](https://redis.io/commands/pubsub-numpat), Redis 2.8.
+    #[inline]
     pub fn pubsub_numpat(&self) -> Call<'_, u64> {
         self.call(&NUMPAT, |c| c)
     }
@@ -59,6 +62,7 @@ impl Client {
 
     /// Lists the sharded channels that have subscribers.
     /// [`PUBSUB SHARDCHANNELS`](https://redis.io/commands/pubsub-shardchannels), Redis 7.0.
+    #[inline]
     pub fn pubsub_shardchannels(&self) -> Call<'_, Vec<String>, PubSubChannels> {
         self.call(&SHARDCHANNELS, |c| c)
     }

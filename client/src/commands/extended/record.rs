@@ -15,6 +15,7 @@ pub(super) fn record<T: Default>(
 }
 
 /// A number of milliseconds. Servers give a negative one for "never".
+#[inline]
 pub(super) fn elapsed(reply: Reply<'_, '_>) -> Result<Option<Duration>, DecodeError> {
     Ok(u64::try_from(reply.decode::<i64>()?).ok().map(Duration::from_millis))
 }

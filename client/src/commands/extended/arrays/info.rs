@@ -35,6 +35,7 @@ pub struct ArrayInfo {
 }
 
 impl FromReply for ArrayInfo {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         record(reply, |this: &mut Self, name, value| {
             match name {

@@ -16,12 +16,14 @@ pub struct GeoPoint {
 }
 
 impl GeoPoint {
+    #[inline]
     pub(super) fn write(self, command: &mut Command) -> &mut Command {
         command.arg(self.longitude).arg(self.latitude)
     }
 }
 
 impl FromReply for GeoPoint {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         reply.decode().map(|(longitude, latitude)| Self { longitude, latitude })
     }
@@ -81,6 +83,7 @@ pub struct GeoArea {
 impl GeoArea {
     /// A shape around a point.
     #[doc(alias = "FROMLONLAT")]
+    #[inline]
     pub fn around(center: GeoPoint, shape: GeoShape) -> Self {
         let mut words = Command::new("FROMLONLAT");
         center.write(&mut words);
@@ -104,6 +107,7 @@ impl GeoArea {
         Self { words, since: Since::valkey(9, 0) }
     }
 
+    #[inline]
     fn centered(mut words: Command, shape: GeoShape) -> Self {
         match shape {
             GeoShape::Radius(radius, unit) => words.arg("BYRADIUS").arg(radius).arg(unit),
@@ -114,6 +118,7 @@ impl GeoArea {
         Self { words, since: Since::ALWAYS }
     }
 
+    #[inline]
     pub(super) fn write<'c>(&self, command: &'c mut Command) -> &'c mut Command {
         if let Some(reason) = self.words.failure() {
             command.fail(reason);

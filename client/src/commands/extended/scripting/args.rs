@@ -24,6 +24,7 @@ impl<List: Args> ScriptArgs<[(); 0]> for List {
 }
 
 impl ScriptArgs<()> for () {
+    #[inline]
     fn write_script_args(self, _: &mut Command) {}
 }
 

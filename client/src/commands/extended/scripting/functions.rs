@@ -70,30 +70,35 @@ impl Client {
 
     /// Serializes all libraries.
     /// [`FUNCTION DUMP`](https://redis.io/commands/function-dump), Redis 7.0.
+    #[inline]
     pub fn function_dump(&self) -> Call<'_, Bytes> {
         self.call(&DUMP, |c| c)
     }
 
     /// Removes all libraries.
     /// [`FUNCTION FLUSH`](https://redis.io/commands/function-flush), Redis 7.0.
+    #[inline]
     pub fn function_flush(&self) -> Call<'_, (), FlushMode> {
         self.call(&FLUSH, |c| c)
     }
 
     /// Describes the subcommands.
     /// [`FUNCTION HELP`](https://redis.io/commands/function-help), Redis 7.0.
+    #[inline]
     pub fn function_help(&self) -> Call<'_, Vec<String>> {
         self.call(&HELP, |c| c)
     }
 
     /// Stops the running function, unless it has written.
     /// [`FUNCTION KILL`](https://redis.io/commands/function-kill), Redis 7.0.
+    #[inline]
     pub fn function_kill(&self) -> Call<'_, ()> {
         self.call(&KILL, |c| c)
     }
 
     /// Describes the libraries.
     /// [`FUNCTION LIST`](https://redis.io/commands/function-list), Redis 7.0.
+    #[inline]
     pub fn function_list(&self) -> Call<'_, Vec<FunctionLibrary>, FunctionList> {
         self.call(&LIST, |c| c)
     }
@@ -113,6 +118,7 @@ impl Client {
 
     /// Tells what one server is running and how many functions it has.
     /// [`FUNCTION STATS`](https://redis.io/commands/function-stats), Redis 7.0.
+    #[inline]
     pub fn function_stats(&self) -> Call<'_, FunctionStats> {
         self.call(&STATS, |c| c)
     }

@@ -23,6 +23,7 @@ pub struct FunctionLibrary {
 }
 
 impl FromReply for FunctionLibrary {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         record(reply, |this: &mut Self, name, value| {
             match name {
@@ -50,6 +51,7 @@ pub struct FunctionInfo {
 }
 
 impl FromReply for FunctionInfo {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         record(reply, |this: &mut Self, name, value| {
             match name {
@@ -74,6 +76,7 @@ pub struct FunctionStats {
 }
 
 impl FromReply for FunctionStats {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         record(reply, |this: &mut Self, name, value| {
             match name {
@@ -99,6 +102,7 @@ pub struct RunningFunction {
 }
 
 impl FromReply for RunningFunction {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         record(reply, |this: &mut Self, name, value| {
             match name {
@@ -123,6 +127,7 @@ pub struct FunctionEngine {
 }
 
 impl FromReply for FunctionEngine {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         record(reply, |this: &mut Self, name, value| {
             match name {

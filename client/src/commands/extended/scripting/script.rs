@@ -54,6 +54,7 @@ impl<T> Script<T> {
 }
 
 impl Source {
+    #[inline]
     pub(super) fn digest(&self) -> &Digest {
         self.digest.get_or_init(|| Digest {
             sha1: sha1_smol::Sha1::from(&self.text).digest().to_string(),

@@ -94,17 +94,20 @@ impl Client {
 
     /// Makes the server forget all scripts.
     /// [`SCRIPT FLUSH`](https://redis.io/commands/script-flush), Redis 2.6.
+    #[inline]
     pub fn script_flush(&self) -> Call<'_, (), FlushMode> {
         self.call(&FLUSH, |c| c)
     }
 
     /// Describes the subcommands. [`SCRIPT HELP`](https://redis.io/commands/script-help), Redis 5.0.
+    #[inline]
     pub fn script_help(&self) -> Call<'_, Vec<String>> {
         self.call(&HELP, |c| c)
     }
 
     /// Stops the running script, unless it has written.
     /// [`SCRIPT KILL`](https://redis.io/commands/script-kill), Redis 2.6.
+    #[inline]
     pub fn script_kill(&self) -> Call<'_, ()> {
         self.call(&KILL, |c| c)
     }

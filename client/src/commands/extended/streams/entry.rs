@@ -20,6 +20,7 @@ pub struct StreamEntry<F = StreamFields> {
 
 impl StreamEntry {
     /// The first value that has this name.
+    #[inline]
     pub fn get(&self, name: &str) -> Option<&str> {
         self.fields.get(name)
     }

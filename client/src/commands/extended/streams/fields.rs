@@ -23,11 +23,13 @@ pub struct StreamFields {
 
 impl StreamFields {
     /// The first value that has this name.
+    #[inline]
     pub fn get(&self, name: &str) -> Option<&str> {
         self.iter().find_map(|(field, value)| (field == name).then_some(value))
     }
 
     /// Each name with its value.
+    #[inline]
     pub fn iter(&self) -> StreamFieldsIter<'_> {
         StreamFieldsIter { packed: &self.packed }
     }
@@ -37,12 +39,14 @@ impl<'a> IntoIterator for &'a StreamFields {
     type Item = (&'a str, &'a str);
     type IntoIter = StreamFieldsIter<'a>;
 
+    #[inline]
     fn into_iter(self) -> StreamFieldsIter<'a> {
         self.iter()
     }
 }
 
 impl fmt::Debug for StreamFields {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_map().entries(self).finish()
     }

@@ -75,6 +75,7 @@ impl Client {
     }
 
     /// Describes the subcommands. [`XGROUP HELP`](https://redis.io/commands/xgroup-help), Redis 5.0.
+    #[inline]
     pub fn xgroup_help(&self) -> Call<'_, Vec<String>> {
         self.call(&GROUP_HELP, |c| c)
     }
@@ -103,6 +104,7 @@ impl Client {
     }
 
     /// Describes the subcommands. [`XINFO HELP`](https://redis.io/commands/xinfo-help), Redis 5.0.
+    #[inline]
     pub fn xinfo_help(&self) -> Call<'_, Vec<String>> {
         self.call(&INFO_HELP, |c| c)
     }
@@ -126,6 +128,7 @@ pub enum GroupStart {
 }
 
 impl GroupStart {
+    #[inline]
     fn write(self, command: &mut Command) -> &mut Command {
         match self {
             Self::Beginning => command.arg(StreamId::MIN),
@@ -169,6 +172,7 @@ pub enum XInfoStream {}
 
 impl<'a> Call<'a, StreamInfo, XInfoStream> {
     /// Also lists groups and consumers, and up to `count` entries in each list of them.
+    #[inline]
     pub fn full(self, count: u64) -> Call<'a, StreamDetails> {
         self.option(|c| c.arg("FULL").arg("COUNT").arg(Limit(count))).decode()
     }

@@ -37,6 +37,7 @@ impl StreamId {
     }
 
     /// The lowest id in the millisecond of `time`, for ranges and trimming by age.
+    #[inline]
     pub fn at(time: SystemTime) -> Self {
         let millis = time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis());
         Self::new(millis.try_into().unwrap_or(u64::MAX), 0)
@@ -60,6 +61,7 @@ impl StreamId {
         }
     }
 
+    #[inline]
     fn offset(self, by: i128) -> Option<Self> {
         let whole = u128::from(self.millis) << 64 | u128::from(self.sequence);
         let whole = whole.checked_add_signed(by)?;
@@ -82,6 +84,7 @@ impl fmt::Display for StreamId {
 }
 
 impl fmt::Debug for StreamId {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "StreamId({self})")
     }
@@ -91,6 +94,7 @@ impl fmt::Debug for StreamId {
 impl FromStr for StreamId {
     type Err = ParseStreamIdError;
 
+    #[inline]
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         Self::parse(text.trim().as_bytes()).ok_or(ParseStreamIdError(()))
     }

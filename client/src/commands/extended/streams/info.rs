@@ -100,6 +100,7 @@ pub struct StreamStats {
 }
 
 impl StreamStats {
+    #[inline]
     fn set(&mut self, name: &str, value: Reply<'_, '_>) -> Result<(), DecodeError> {
         match name {
             "length" => self.length = value.decode()?,
@@ -283,6 +284,7 @@ impl<N: FromReply + Default> FromReply for StreamDelivery<N> {
 }
 
 /// Servers give zero or less for "never".
+#[inline]
 fn moment(unix_millis: i64) -> Option<SystemTime> {
     let millis = u64::try_from(unix_millis).ok().filter(|&millis| millis > 0)?;
     UNIX_EPOCH.checked_add(Duration::from_millis(millis))

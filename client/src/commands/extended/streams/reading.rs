@@ -207,6 +207,7 @@ impl<T> Call<'_, T, XRead<XReadGroup>> {
 
 impl<'a> Call<'a, Vec<StreamRead>, XRead<XReadGroup>> {
     /// First takes over entries that have been pending for `min_idle`. Redis 8.4.
+    #[inline]
     pub fn claim(
         self,
         min_idle: Duration,

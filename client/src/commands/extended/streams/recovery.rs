@@ -109,6 +109,7 @@ impl<T> Call<'_, T, XAutoClaim> {
 
 impl<'a> Call<'a, AutoClaimed, XAutoClaim> {
     /// Gives only the ids, and does not count as a delivery.
+    #[inline]
     pub fn justid(self) -> Call<'a, AutoClaimed<StreamId>, XAutoClaim> {
         self.option(|c| c.arg("JUSTID")).decode()
     }

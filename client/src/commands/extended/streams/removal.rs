@@ -102,10 +102,12 @@ impl StreamTrim {
         Self { keep, approximate: false, limit: None, references: GroupReferences::Keep }
     }
 
+    #[inline]
     pub(super) fn since(self) -> Since {
         if self.references == GroupReferences::Keep { Since::ALWAYS } else { REFERENCES }
     }
 
+    #[inline]
     pub(super) fn write(self, command: &mut Command) -> &mut Command {
         let precision = if self.approximate { "~" } else { "=" };
         match self.keep {
@@ -139,6 +141,7 @@ pub enum GroupReferences {
 }
 
 impl GroupReferences {
+    #[inline]
     fn word(self) -> &'static str {
         match self {
             Self::Keep => "KEEPREF",
@@ -161,6 +164,7 @@ pub enum EntryDeletion {
 }
 
 impl FromReply for EntryDeletion {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         match reply.decode::<i64>()? {
             1 => Ok(Self::Deleted),

@@ -160,6 +160,7 @@ pub enum VEmb {}
 
 impl<'a> Call<'a, Option<Vec<f32>>, VEmb> {
     /// Gives the vector in its stored form.
+    #[inline]
     pub fn raw(self) -> Call<'a, Option<RawVector>> {
         self.option(|c| c.arg("RAW")).decode()
     }

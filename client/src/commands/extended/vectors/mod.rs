@@ -11,6 +11,7 @@ use crate::Since;
 const VECTORS: Since = Since::redis(8, 0);
 
 /// Appends a vector in binary, which is exact and shorter than text.
+#[inline]
 fn write_vector<'c>(command: &'c mut Command, vector: &[f32]) -> &'c mut Command {
     if vector.is_empty() || !vector.iter().all(|number| number.is_finite()) {
         // Servers check this in text but not in binary, and one NaN spoils every later search.

@@ -30,6 +30,7 @@ pub struct VectorSetInfo {
 }
 
 impl FromReply for VectorSetInfo {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         record(reply, |this: &mut Self, name, value| {
             match name {
@@ -66,6 +67,7 @@ pub struct RawVector {
 }
 
 impl FromReply for RawVector {
+    #[inline]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
         let mut items = reply.items()?;
         let (quantization, data, norm) = (items.take()?, items.take()?, items.take()?);

@@ -52,6 +52,7 @@ type ScoredLevels = Vec<Vec<(String, f64)>>;
 
 impl<'a> Call<'a, Option<Vec<Vec<String>>>, VLinks> {
     /// Gives each neighbor with its likeness, from 0 to 1.
+    #[inline]
     pub fn with_scores(self) -> Call<'a, Option<ScoredLevels>> {
         self.option(|c| c.arg("WITHSCORES")).decode()
     }
@@ -102,12 +103,14 @@ impl<T> Call<'_, T, VSim> {
 
 impl<'a> Call<'a, Vec<String>, VSim> {
     /// Gives each element with its likeness, from 0 to 1.
+    #[inline]
     pub fn with_scores(self) -> Call<'a, Vec<(String, f64)>, VSim> {
         self.option(|c| c.arg("WITHSCORES")).decode()
     }
 
     /// Gives each element with its likeness and its attributes. Redis 8.2.
     #[doc(alias = "WITHATTRIBS")]
+    #[inline]
     pub fn with_details(self) -> Call<'a, Vec<VectorMatch>, VSim> {
         self.with_scores().option(|c| c.arg("WITHATTRIBS")).needs(Since::redis(8, 2)).decode()
     }
