@@ -13,9 +13,10 @@ impl<T: Send + Sync + 'static> Cache<T> {
     /// Like [`get_or_load`](Self::get_or_load) for many ids, with a value for each, in their order.
     /// This is also the way to warm a cache.
     ///
-    /// It takes one round trip to each node for every 1,000 ids, one call of `loader` for all that
-    /// are missing, and one write-back. `loader` gets each id once and gives the rows that exist,
-    /// in any order. It is called again only to take over ids that another reader was loading.
+    /// It takes one round trip to each node for every 1,000 ids. Those that are missing take one
+    /// more, one call of `loader` for all, and one write-back. `loader` gets each id once and gives
+    /// the rows that exist, in any order. It is called again only to take over ids that another
+    /// reader was loading.
     ///
     /// A row must come with its id as it was asked for, byte for byte. Any other row is dropped
     /// with a warning, and no id of that call is then remembered as absent.

@@ -207,7 +207,11 @@ impl<T: Send + Sync + 'static> Core<T> {
         }
         let mut read = Read::new(self, id.as_slice(), arrived);
         read.refreshes = refreshes;
-        read.run(|_| as_batch(loader.take())).await?;
+        read.start_alone().await;
+        if !read.is_done() {
+            // Boxed, so that a hit in Redis need not make room for all that a miss may do.
+            Box::pin(read.run(|_| as_batch(loader.take()))).await?;
+        }
         Ok((read.values.pop().flatten(), read.refreshes.unwrap_or_default()))
     }
 

@@ -7,7 +7,7 @@ local now = math.floor(micros / 1000)
 local LEASE_END_AT, AWAITED_AT = 9, 23
 
 local function after(ms)
-  return string.format('%013d', now + ms)
+  return string.format('%013.0f', now + ms)
 end
 
 -- The lease, if there is one, and the text behind it. A key of another type counts as empty.
@@ -24,7 +24,7 @@ end
 -- A server that is out of memory still deletes, so what was to be replaced never survives.
 local function replace(kind, fresh, keep, payload)
   if kind ~= '' then
-    local text = 'v1 ' .. kind .. ' ' .. after(fresh) .. '\n' .. payload
+    local text = 'v1 ' .. kind .. ' ' .. after(fresh) .. ' ' .. fresh .. ' ' .. keep .. '\n' .. payload
     local reply = redis.pcall('SET', key, text, 'PX', keep)
     if not reply.err then return nil end
     redis.call('DEL', key)
@@ -38,11 +38,12 @@ local function outlast(ms)
 end
 
 if operation == 'read' then
-  local owner, term, stale_for, unreadable = ARGV[2], ARGV[3], tonumber(ARGV[4]), ARGV[5]
+  local owner, term, stale_for, unreadable = ARGV[2], ARGV[3], tonumber(ARGV[4]), tonumber(ARGV[5])
   local lease, text = fetch()
-  local kind, ends, rest = string.match(text, '^v1 (%l+) (%d+)\n()')
+  local kind, ends, rest = string.match(text, '^v1 (%l+) (%d+) %d+ %d+\n()')
   local entry = false
-  if kind and ends ~= unreadable then
+  ends = kind and #ends == 13 and tonumber(ends)
+  if ends and ends ~= unreadable then
     local left = ends - now
     if kind == 'hold' and left > 0 then return { 'held', 0, false } end
     if kind == 'value' and left > -stale_for then
@@ -61,7 +62,7 @@ if operation == 'read' then
     return { 'busy', lease.left, entry }
   end
   -- The time of the grant tells this lease from one that a late copy of this request might take.
-  local line = string.format('v1 lease %s %s %s %d\n',
+  local line = string.format('v1 lease %s %s %s %.0f\n',
     after(term), lease and lease.awaited and 'w' or '-', owner, micros)
   if entry then
     redis.call('SET', key, line .. text, 'KEEPTTL')
@@ -93,7 +94,8 @@ end
 -- 'finish': store the result, or else put back the stale entry that was there.
 local refusal
 if ARGV[6] == '' and text ~= '' then
-  redis.call('SET', key, text, 'KEEPTTL')
+  -- The lease may have lengthened the key's life, from which a plain read would take it for fresh.
+  redis.call('SET', key, (string.gsub(text, '^(v1 %l+ %d+) %d+', '%1 0')), 'KEEPTTL')
 else
   refusal = replace(ARGV[6], ARGV[7], ARGV[8], ARGV[9])
 end

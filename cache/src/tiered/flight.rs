@@ -5,13 +5,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Instant;
 
-use tokio::sync::{Notify, watch};
+use parking_lot::Mutex;
+use tokio::sync::Notify;
 
 /// What a read gives: `None` for a row that is absent.
 pub(super) type Value<T> = Option<Arc<T>>;
 
 pub(super) struct Flight<T> {
-    state: watch::Sender<State<T>>,
+    state: Mutex<State<T>>,
+    /// Rung for the followers when the flight is spoiled or settled.
+    news: Notify,
     /// The leader has fetched nothing that an invalidation could make old.
     empty_handed: AtomicBool,
     roused: AtomicBool,
@@ -52,7 +55,8 @@ impl<T> Flight<T> {
         let state =
             State { as_of: Instant::now(), spoiled: false, under_way: false, outcome: None };
         Self {
-            state: watch::Sender::new(state),
+            state: Mutex::new(state),
+            news: Notify::new(),
             empty_handed: true.into(),
             roused: false.into(),
             alarm,
@@ -61,10 +65,8 @@ impl<T> Flight<T> {
 
     /// Notes that Redis has answered or been given up on, and that the result is still to be read.
     pub(super) fn advance(&self) {
-        self.state.send_if_modified(|state| {
-            (state.as_of, state.under_way) = (Instant::now(), true);
-            false
-        });
+        let mut state = self.state.lock();
+        (state.as_of, state.under_way) = (Instant::now(), true);
     }
 
     pub(super) fn set_empty_handed(&self, empty_handed: bool) {
@@ -82,11 +84,12 @@ impl<T> Flight<T> {
     }
 
     pub(super) fn spoil(&self) {
-        self.state.send_modify(|state| state.spoiled = true);
+        self.state.lock().spoiled = true;
+        self.news.notify_waiters();
     }
 
     pub(super) fn is_spoiled(&self) -> bool {
-        self.state.borrow().spoiled
+        self.state.lock().spoiled
     }
 
     /// Tells a leader that waits for another's lease to look again.
@@ -100,7 +103,8 @@ impl<T> Flight<T> {
     }
 
     pub(super) fn settle(&self, outcome: Outcome<T>) {
-        self.state.send_modify(|state| state.outcome = Some(outcome));
+        self.state.lock().outcome = Some(outcome);
+        self.news.notify_waiters();
     }
 
     /// Waits for the result, and takes it only if it was right at some time after `arrived`.
@@ -108,20 +112,28 @@ impl<T> Flight<T> {
     /// So a reader that comes after an invalidation never gets what was loaded before it, even if
     /// word of the invalidation has yet to reach this process.
     pub(super) async fn follow<E: Send + Sync + 'static>(&self, arrived: Instant) -> Share<T, E> {
-        let mut changes = self.state.subscribe();
-        let outdated = |state: &State<T>| state.spoiled && state.as_of <= arrived;
-        let Ok(state) = changes.wait_for(|state| state.outcome.is_some() || outdated(state)).await
-        else {
-            return Share::Nothing { stalled: false };
-        };
-        let result = match &state.outcome {
+        loop {
+            let news = self.news.notified();
+            if let Some(share) = self.state.lock().share(arrived) {
+                return share;
+            }
+            news.await;
+        }
+    }
+}
+
+impl<T> State<T> {
+    /// `None` while a follower has reason to wait.
+    fn share<E: Send + Sync + 'static>(&self, arrived: Instant) -> Option<Share<T, E>> {
+        let result = match &self.outcome {
             Some(Outcome::Value(value, as_of)) if arrived < *as_of => Some(Ok(value.clone())),
-            _ if outdated(&state) => None,
+            _ if self.spoiled && self.as_of <= arrived => None,
             Some(Outcome::Unchecked(value)) => Some(Ok(value.clone())),
             // A reader whose loader has another type of error goes on to use its own.
             Some(Outcome::Failed(error)) => error.clone().downcast().ok().map(Err),
-            _ => None,
+            Some(Outcome::Value(..) | Outcome::Abandoned) => None,
+            None => return None,
         };
-        result.map_or(Share::Nothing { stalled: !state.under_way }, Share::Result)
+        Some(result.map_or(Share::Nothing { stalled: !self.under_way }, Share::Result))
     }
 }

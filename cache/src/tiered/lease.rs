@@ -6,8 +6,9 @@ use tokio::runtime::Handle;
 use tokio::task::AbortHandle;
 use tokio::time::sleep;
 
+use super::entry::Record;
 use super::id::{Id, unique};
-use super::remote::{Holder, Lookup, Record, Remote};
+use super::remote::{Holder, Lookup, Remote};
 
 /// The sole right, across processes, to store one id's next value. Dropping it gives it back.
 pub(super) struct Lease {
@@ -31,7 +32,7 @@ impl Lease {
     }
 
     /// Looks the id up, which takes the lease if the answer is [`Lookup::Granted`].
-    pub(super) async fn request(&mut self, unreadable: &str, timeout: Duration) -> Result<Lookup> {
+    pub(super) async fn request(&mut self, unreadable: u64, timeout: Duration) -> Result<Lookup> {
         self.outstanding = true;
         let lookup = self.remote.look_up(&self.id, self.holder.owner, unreadable, timeout).await;
         match &lookup {

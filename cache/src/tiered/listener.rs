@@ -2,6 +2,8 @@
 
 use std::future::pending;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
@@ -26,12 +28,17 @@ const READ_SWITCH_EVERY: Duration = Duration::from_secs(5);
 
 /// Starts the task on first use, again if its runtime has ended, and stops it when dropped.
 #[derive(Default)]
-pub(super) struct Listener(Mutex<Option<(AbortHandle, watch::Receiver<bool>)>>);
+pub(super) struct Listener {
+    running: Mutex<Option<(AbortHandle, watch::Receiver<bool>)>>,
+    /// The task is alive and past its start, which a read can learn without the lock.
+    settled: Arc<AtomicBool>,
+}
 
 struct Task<T> {
     remote: Arc<Remote>,
     memory: Arc<Memory<T>>,
     switch: Arc<Switch>,
+    settled: Arc<AtomicBool>,
     /// The first attempt to subscribe has ended.
     tried: Notify,
     switch_changed: Notify,
@@ -45,13 +52,17 @@ impl Listener {
         memory: &Arc<Memory<T>>,
         switch: &Arc<Switch>,
     ) -> Option<watch::Receiver<bool>> {
-        let mut running = self.0.lock();
+        if self.settled.load(Acquire) {
+            return None;
+        }
+        let mut running = self.running.lock();
         running.take_if(|(task, _)| task.is_finished());
         let (_, ready) = running.get_or_insert_with(|| {
             let task = Task {
                 remote: remote.clone(),
                 memory: memory.clone(),
                 switch: switch.clone(),
+                settled: self.settled.clone(),
                 tried: Notify::new(),
                 switch_changed: Notify::new(),
             };
@@ -65,9 +76,15 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        if let Some((task, _)) = self.0.get_mut() {
+        if let Some((task, _)) = self.running.get_mut() {
             task.abort();
         }
+    }
+}
+
+impl<T> Drop for Task<T> {
+    fn drop(&mut self) {
+        self.settled.store(false, Release);
     }
 }
 
@@ -90,6 +107,7 @@ impl<T: Send + Sync + 'static> Task<T> {
         let subscribed = timeout(self.remote.settings.budget / 2, self.tried.notified());
         let (mut read, _) = tokio::join!(self.switch.refresh(), subscribed);
         ready.send_replace(true);
+        self.settled.store(true, Release);
         loop {
             if let Err(error) = read {
                 self.remote.warn("the cache cannot read its off switch", &error);

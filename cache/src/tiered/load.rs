@@ -5,10 +5,10 @@ use std::time::Instant;
 
 use super::budget::{Budget, in_chunks};
 use super::cache::Core;
+use super::entry::Record;
 use super::flight::{Outcome, Value};
 use super::lease::Lease;
 use super::memory::Lead;
-use super::remote::Record;
 
 /// An id that is to be loaded.
 pub(super) struct Job<T: Send + Sync + 'static> {

@@ -1,10 +1,11 @@
 //! All that an invalidation must reach in one process: the local level and the flights.
 
-use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Instant;
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
@@ -67,18 +68,22 @@ impl<T: Send + Sync + 'static> Memory<T> {
         local.get_at(name, now, |kept| kept.value.clone())
     }
 
+    pub(super) fn has_local_level(&self) -> bool {
+        self.local.is_some()
+    }
+
     pub(super) fn stats(&self) -> local::Stats {
         self.local.as_ref().map(LocalCache::stats).unwrap_or_default()
     }
 
     /// Joins the id's flight, or starts one that rings `alarm`.
     pub(super) fn join(self: &Arc<Self>, name: &Arc<[u8]>, alarm: &Arc<Notify>) -> Role<T> {
-        let mut flights = self.flights.lock();
-        if let Some(flight) = flights.get(name) {
-            return Role::Follower(flight.clone());
-        }
+        // Made beforehand, to keep the lock short.
         let flight = Arc::new(Flight::new(alarm.clone()));
-        flights.insert(name.clone(), flight.clone());
+        match self.flights.lock().entry(name.clone()) {
+            Entry::Occupied(current) => return Role::Follower(current.get().clone()),
+            Entry::Vacant(place) => place.insert(flight.clone()),
+        };
         Role::Leader(Lead { memory: self.clone(), name: name.clone(), flight, settled: false })
     }
 

@@ -5,6 +5,7 @@ mod budget;
 mod builder;
 mod cache;
 mod codec;
+mod entry;
 mod filter;
 mod flight;
 mod horizon;

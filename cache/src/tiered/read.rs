@@ -1,6 +1,7 @@
 //! A read of one or many ids that missed the local level, up to the point of loading.
 
 use std::mem::take;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -10,12 +11,13 @@ use tokio::time::timeout_at;
 
 use super::budget::{Budget, CHUNK};
 use super::cache::Core;
+use super::entry::Entry;
 use super::flight::{Flight, Outcome, Share, Value};
 use super::id::Id;
 use super::lease::Lease;
 use super::load::{Basis, Job, Rows};
 use super::memory::{Lead, Role};
-use super::remote::{Entry, Lookup};
+use super::remote::Lookup;
 
 /// How often to look at another's lease while the notice of its end can be expected.
 const SLOW_POLL: Duration = Duration::from_secs(1);
@@ -28,6 +30,12 @@ pub(super) struct Read<'a, T: Send + Sync + 'static> {
     arrived: Instant,
     budget: Budget,
     alarm: Arc<Notify>,
+    /// The indices that it has yet to begin on.
+    untouched: Range<usize>,
+    to_ask: Vec<Errand<T>>,
+    /// Those whose leases others hold.
+    waiting: Vec<Errand<T>>,
+    to_load: Vec<Job<T>>,
     /// One for each id, once [`run`](Self::run) has succeeded.
     pub(super) values: Vec<Value<T>>,
     /// If set, it receives the loads whose readers got a stale value and need not wait.
@@ -38,24 +46,60 @@ pub(super) struct Read<'a, T: Send + Sync + 'static> {
 struct Errand<T: Send + Sync + 'static> {
     index: usize,
     lead: Lead<T>,
-    /// The stamp of an entry that did not decode.
-    unreadable: String,
+    /// Plain commands have been tried, so it is the script's turn.
+    peeked: bool,
+    /// The stamp of an entry that did not decode, or zero.
+    unreadable: u64,
     /// Set while another holds the lease.
     due: Option<Instant>,
 }
 
-/// What is left to do after a lookup.
-enum Next<T: Send + Sync + 'static> {
-    Nothing,
-    Ask(Errand<T>),
-    Wait(Errand<T>),
-    Load(Job<T>),
+/// What came of asking about an errand.
+enum Answer {
+    Peeked(Option<Entry>),
+    LookedUp(Lookup, Lease),
+    /// It is to be loaded without Redis.
+    None(Basis),
 }
 
 impl<'a, T: Send + Sync + 'static> Read<'a, T> {
     pub(super) fn new(core: &'a Core<T>, ids: &'a [Id], arrived: Instant) -> Self {
-        let (budget, values) = (Budget::new(core.settings().budget), vec![None; ids.len()]);
-        Self { core, ids, arrived, budget, alarm: Arc::default(), values, refreshes: None }
+        Self {
+            core,
+            ids,
+            arrived,
+            budget: Budget::new(core.settings().budget),
+            alarm: Arc::default(),
+            untouched: 0..ids.len(),
+            to_ask: Vec::new(),
+            waiting: Vec::new(),
+            to_load: Vec::new(),
+            values: vec![None; ids.len()],
+            refreshes: None,
+        }
+    }
+
+    /// Takes the first step for one id without the lists of a batch. For a hit, it is the last.
+    pub(super) async fn start_alone(&mut self) {
+        if self.core.listen().is_none()
+            && let Role::Leader(lead) = self.core.memory.join(&self.ids[0].name, &self.alarm)
+        {
+            self.untouched.start = 1;
+            let (errand, sent) = (Errand::new(0, lead), Instant::now());
+            let answer = self.ask_one(&errand, sent, self.budget.left()).await;
+            self.weigh_up(errand, answer, sent);
+            if !self.is_done() {
+                self.budget.charge(sent);
+            }
+        }
+    }
+
+    pub(super) fn is_done(&self) -> bool {
+        self.untouched.is_empty() && !self.leads_any()
+    }
+
+    fn leads_any(&self) -> bool {
+        !(self.to_ask.is_empty() && self.to_load.is_empty())
     }
 
     /// `loader` gives a value for each index into the ids. No index is passed to it twice.
@@ -70,23 +114,22 @@ impl<'a, T: Send + Sync + 'static> Read<'a, T> {
         E: Send + Sync + 'static,
         F: Future<Output = Result<Rows<T>, E>>,
     {
-        let mut pending: Vec<_> = (0..self.ids.len()).collect();
-        while !pending.is_empty() {
-            let (mut errands, mut followed, mut waiting) = (Vec::new(), Vec::new(), Vec::new());
+        let mut pending: Vec<_> = take(&mut self.untouched).collect();
+        while !pending.is_empty() || self.leads_any() {
+            let mut followed = Vec::new();
             for index in take(&mut pending) {
                 match self.core.memory.join(&self.ids[index].name, &self.alarm) {
-                    Role::Leader(lead) => {
-                        errands.push(Errand { index, lead, unreadable: String::new(), due: None });
-                    }
+                    Role::Leader(lead) => self.to_ask.push(Errand::new(index, lead)),
                     Role::Follower(flight) => followed.push((index, flight)),
                 }
             }
-            while !errands.is_empty() {
-                let jobs = self.ask(errands, &mut waiting).await;
+            while self.leads_any() {
+                self.ask().await;
+                let jobs = self.core.screen(take(&mut self.to_load), &mut self.budget).await;
                 for (index, value) in self.core.load(jobs, &mut loader, &mut self.budget).await? {
                     self.values[index] = value;
                 }
-                errands = self.wait(&mut waiting).await;
+                self.wait().await;
             }
             let give_up = Instant::now() + self.core.settings().max_wait;
             for (index, flight) in followed {
@@ -119,88 +162,70 @@ impl<'a, T: Send + Sync + 'static> Read<'a, T> {
         Ok(self.core.memory.get(name, Instant::now()))
     }
 
-    /// Looks the errands up, and gives those that need loading.
-    async fn ask(
-        &mut self,
-        mut errands: Vec<Errand<T>>,
-        waiting: &mut Vec<Errand<T>>,
-    ) -> Vec<Job<T>> {
+    /// Asks Redis about the errands, until each is settled, waiting or to be loaded.
+    async fn ask(&mut self) {
         if let Some(mut starting) = self.core.listen() {
             self.budget.spend(async { starting.wait_for(|ready| *ready).await.is_ok() }).await;
         }
-        let mut jobs = Vec::new();
-        while !errands.is_empty() {
-            let rest = errands.split_off(errands.len().min(CHUNK));
-            let chunk = std::mem::replace(&mut errands, rest);
+        while !self.to_ask.is_empty() {
+            let chunk: Vec<_> = self.to_ask.drain(..self.to_ask.len().min(CHUNK)).collect();
             let (sent, timeout) = (Instant::now(), self.budget.left());
-            let mut lookups = Vec::with_capacity(chunk.len());
+            let mut questions = Vec::with_capacity(chunk.len());
             for errand in &chunk {
-                lookups.push(self.look_up(errand, timeout));
+                questions.push(self.ask_one(errand, sent, timeout));
             }
-            let lookups = join_all(lookups).await;
+            let answers = join_all(questions).await;
             // A large batch is limited in how long it waits, not in how much it does.
-            if errands.is_empty() || lookups.iter().any(Result::is_err) {
+            if self.to_ask.is_empty() || answers.iter().any(|one| matches!(one, Answer::None(_))) {
                 self.budget.charge(sent);
             }
-            for (errand, lookup) in chunk.into_iter().zip(lookups) {
-                let next = match lookup {
-                    Ok((lookup, lease)) => self.weigh_up(errand, lookup, lease, sent),
-                    Err(basis) => errand.load(basis),
-                };
-                match next {
-                    Next::Nothing => {}
-                    Next::Ask(errand) => errands.push(errand),
-                    Next::Wait(errand) => waiting.push(errand),
-                    Next::Load(job) => jobs.push(job),
-                }
+            for (errand, answer) in chunk.into_iter().zip(answers) {
+                self.weigh_up(errand, answer, sent);
             }
         }
-        self.core.screen(jobs, &mut self.budget).await
     }
 
-    /// Fails with the basis on which to load without Redis.
-    async fn look_up(
-        &self,
-        errand: &Errand<T>,
-        timeout: Duration,
-    ) -> Result<(Lookup, Lease), Basis> {
-        let remote = &self.core.remote;
+    async fn ask_one(&self, errand: &Errand<T>, now: Instant, timeout: Duration) -> Answer {
+        let (remote, id) = (&self.core.remote, &self.ids[errand.index]);
         errand.lead.set_empty_handed(false);
-        if self.core.switch.is_off(Instant::now()) {
-            return Err(Basis::Unleased);
+        if self.core.switch.is_off(now) {
+            return Answer::None(Basis::Unleased);
         }
         if timeout.is_zero() {
             remote.report_failure(&"no answer within the cache's budget");
-            return Err(Basis::Outage);
+            return Answer::None(Basis::Outage);
         }
-        let mut lease = Lease::new(remote.clone(), self.ids[errand.index].clone());
-        match lease.request(&errand.unreadable, timeout).await {
-            Ok(lookup) => Ok((lookup, lease)),
-            Err(error) => {
-                remote.report_failure(&error);
-                Err(Basis::Outage)
-            }
-        }
+        let answer = if errand.peeked {
+            let mut lease = Lease::new(remote.clone(), id.clone());
+            let lookup = Box::pin(lease.request(errand.unreadable, timeout)).await;
+            lookup.map(|lookup| Answer::LookedUp(lookup, lease))
+        } else {
+            remote.peek(id, self.core.memory.has_local_level(), timeout).await.map(Answer::Peeked)
+        };
+        answer.unwrap_or_else(|error| {
+            remote.report_failure(&error);
+            Answer::None(Basis::Outage)
+        })
     }
 
-    fn weigh_up(
-        &mut self,
-        mut errand: Errand<T>,
-        lookup: Lookup,
-        lease: Lease,
-        sent: Instant,
-    ) -> Next<T> {
-        let settings = self.core.settings();
-        let (stale, busy_for) = match lookup {
-            Lookup::Fresh(entry) => return self.hit(errand, entry, sent),
-            Lookup::HeldOff => {
-                self.count_miss(&errand);
-                return errand.load(Basis::Unleased);
+    /// Settles an errand, or puts it on the list for its next step.
+    fn weigh_up(&mut self, mut errand: Errand<T>, answer: Answer, sent: Instant) {
+        errand.peeked = true;
+        let (stale, busy_for, lease) = match answer {
+            Answer::Peeked(Some(entry)) | Answer::LookedUp(Lookup::Fresh(entry), _) => {
+                return self.hit(errand, entry, sent);
             }
-            Lookup::Granted(_, stale) => (stale, None),
-            Lookup::Busy(left, stale) => (stale, Some(left)),
+            Answer::Peeked(None) => return self.to_ask.push(errand),
+            Answer::None(basis) => return self.to_load.push(errand.into_job(basis)),
+            Answer::LookedUp(Lookup::HeldOff, _) => {
+                self.count_miss(&errand);
+                return self.to_load.push(errand.into_job(Basis::Unleased));
+            }
+            Answer::LookedUp(Lookup::Granted(_, stale), lease) => (stale, None, lease),
+            Answer::LookedUp(Lookup::Busy(left, stale), lease) => (stale, Some(left), lease),
         };
         self.count_miss(&errand);
+        let settings = self.core.settings();
         let age = Duration::from_millis(stale.as_ref().map_or(0, |s| s.fresh_for.unsigned_abs()));
         let stale = stale.and_then(|entry| self.core.decode(&entry.payload?));
         let fallback = stale.clone().zip(settings.stale_if_error.checked_sub(age));
@@ -214,31 +239,31 @@ impl<'a, T: Send + Sync + 'static> Read<'a, T> {
         if stale.is_some() && age < settings.stale_while_refresh {
             errand.lead.settle(Outcome::Value(stale.clone(), sent), None);
             match (busy_for, &mut self.refreshes) {
-                (None, None) => return Next::Load(job(None)),
+                (None, None) => return self.to_load.push(job(None)),
                 (None, Some(refreshes)) => refreshes.push(job(None)),
                 (Some(_), _) => {}
             }
             self.core.count(|stats| stats.stale += 1);
             self.values[index] = stale;
-            return Next::Nothing;
+            return;
         }
-        let Some(busy_for) = busy_for else { return Next::Load(job(Some(errand.lead))) };
+        let Some(busy_for) = busy_for else { return self.to_load.push(job(Some(errand.lead))) };
         let (now, give_up) = (Instant::now(), self.arrived + settings.max_wait);
         if give_up <= now {
-            return errand.load(Basis::Unleased);
+            return self.to_load.push(errand.into_job(Basis::Unleased));
         }
         let poll = if self.core.memory.trust.covers(now) { SLOW_POLL } else { FAST_POLL };
         errand.due = Some(give_up.min(now + poll.min(busy_for)));
         errand.lead.advance();
         errand.lead.set_empty_handed(true);
-        Next::Wait(errand)
+        self.waiting.push(errand);
     }
 
-    fn hit(&mut self, mut errand: Errand<T>, entry: Entry, sent: Instant) -> Next<T> {
+    fn hit(&mut self, mut errand: Errand<T>, entry: Entry, sent: Instant) {
         let value = match entry.payload.map(|payload| self.core.decode(&payload)) {
             Some(None) => {
                 errand.unreadable = entry.stamp;
-                return Next::Ask(errand);
+                return self.to_ask.push(errand);
             }
             decoded => decoded.flatten(),
         };
@@ -247,7 +272,6 @@ impl<'a, T: Send + Sync + 'static> Read<'a, T> {
         let keep_until = self.core.keep_until(sent, fresh_for);
         errand.lead.settle(Outcome::Value(value.clone(), sent), Some(keep_until));
         self.values[errand.index] = value;
-        Next::Nothing
     }
 
     /// Only an errand's first lookup counts.
@@ -255,24 +279,26 @@ impl<'a, T: Send + Sync + 'static> Read<'a, T> {
         self.core.count(|stats| stats.redis_misses += u64::from(errand.due.is_none()));
     }
 
-    /// Waits until some of the leases may have ended, and gives their errands.
-    async fn wait(&mut self, waiting: &mut Vec<Errand<T>>) -> Vec<Errand<T>> {
-        while let Some(first) = waiting.iter().filter_map(|errand| errand.due).min() {
+    /// Waits until some of the leases may have ended, and has their errands asked about again.
+    async fn wait(&mut self) {
+        while let Some(first) = self.waiting.iter().filter_map(|errand| errand.due).min() {
             let now = Some(Instant::now());
-            let due: Vec<_> =
-                waiting.extract_if(.., |one| one.lead.take_roused() || one.due <= now).collect();
-            if !due.is_empty() {
-                self.budget.refill();
-                return due;
+            let due = self.waiting.extract_if(.., |one| one.lead.take_roused() || one.due <= now);
+            self.to_ask.extend(due);
+            if !self.to_ask.is_empty() {
+                return self.budget.refill();
             }
             let _ = timeout_at(first.into(), self.alarm.notified()).await;
         }
-        Vec::new()
     }
 }
 
 impl<T: Send + Sync + 'static> Errand<T> {
-    fn load(self, basis: Basis) -> Next<T> {
-        Next::Load(Job { index: self.index, lead: Some(self.lead), basis, fallback: None })
+    fn new(index: usize, lead: Lead<T>) -> Self {
+        Self { index, lead, peeked: false, unreadable: 0, due: None }
+    }
+
+    fn into_job(self, basis: Basis) -> Job<T> {
+        Job { index: self.index, lead: Some(self.lead), basis, fallback: None }
     }
 }

@@ -10,6 +10,7 @@ use respire::{
 use tokio::sync::Semaphore;
 
 use super::budget::CHUNK;
+use super::entry::{Entry, Record};
 use super::id::{Id, unique};
 use super::notice::Notice;
 use super::settings::{Settings, millis};
@@ -45,57 +46,6 @@ pub(super) enum Lookup {
     HeldOff,
 }
 
-pub(super) struct Entry {
-    /// Tells this entry from the one that replaces it.
-    pub(super) stamp: String,
-    /// Milliseconds until it goes stale; negative after that.
-    pub(super) fresh_for: i64,
-    /// `None` for a row that is absent.
-    pub(super) payload: Option<Bytes>,
-}
-
-/// Something to put under a key.
-#[derive(Clone, Default)]
-pub(super) struct Record {
-    kind: &'static str,
-    fresh_for: Duration,
-    kept_for: Duration,
-    payload: Bytes,
-}
-
-impl Record {
-    /// `None` for a row that is absent.
-    pub(super) fn entry(payload: Option<Vec<u8>>, settings: &Settings) -> Self {
-        let (kind, ttl, stale_for) = match payload {
-            Some(_) => ("value", settings.ttl, settings.stale_for()),
-            None => ("absent", settings.absent_ttl.min(settings.ttl), Duration::ZERO),
-        };
-        Self::new(kind, settings.jittered(ttl), stale_for, payload.unwrap_or_default().into())
-    }
-
-    /// What an invalidation leaves behind, which is nothing unless there is a hold-off.
-    pub(super) fn invalidation(settings: &Settings) -> Self {
-        Self::new("hold", settings.hold_off, Duration::ZERO, Bytes::new())
-    }
-
-    fn new(kind: &'static str, fresh_for: Duration, stale_for: Duration, payload: Bytes) -> Self {
-        if fresh_for.is_zero() {
-            return Self::default();
-        }
-        Self { kind, fresh_for, kept_for: fresh_for + stale_for, payload }
-    }
-
-    /// How long it may be served, if there is anything to store.
-    pub(super) fn fresh_for(&self) -> Option<Duration> {
-        Some(self.fresh_for).filter(|time| !time.is_zero())
-    }
-
-    fn append_to(self, command: &mut Command) -> &mut Command {
-        let Self { kind, fresh_for, kept_for, payload } = self;
-        command.arg(kind).arg(millis(fresh_for)).arg(millis(kept_for)).arg(payload)
-    }
-}
-
 impl Remote {
     pub(super) fn new(redis: Client, prefix: Key, settings: Settings) -> Self {
         let (channel, signature) = (prefix.part("notices"), AtomicU64::new(unique()));
@@ -110,12 +60,32 @@ impl Remote {
         }
     }
 
+    /// Reads a fresh entry with plain commands, which cost the server a fraction of a script.
+    /// `None` means that only [`look_up`](Self::look_up) can tell.
+    pub(super) async fn peek(
+        &self,
+        id: &Id,
+        needs_time_left: bool,
+        timeout: Duration,
+    ) -> Result<Option<Entry>> {
+        let redis = &self.redis;
+        let found = if needs_time_left || !self.settings.stale_for().is_zero() {
+            let calls = (redis.ttl(&id.key), redis.get(&id.key).decode::<Option<Bytes>>());
+            let found = redis.pipeline(calls).timeout(timeout).await;
+            found.map(|(ttl, text)| Entry::if_fresh(text?, Some(ttl.expires()?)))
+        } else {
+            let found = redis.get(&id.key).decode::<Option<Bytes>>().timeout(timeout).await;
+            found.map(|text| Entry::if_fresh(text?, None))
+        };
+        found.or_else(|error| if error.code() == Some("WRONGTYPE") { Ok(None) } else { Err(error) })
+    }
+
     /// Reads an entry and, unless it is fresh and not the `unreadable` one, asks for the lease.
     pub(super) async fn look_up(
         &self,
         id: &Id,
         owner: u64,
-        unreadable: &str,
+        unreadable: u64,
         timeout: Duration,
     ) -> Result<Lookup> {
         let (lease, stale_for) = (millis(self.settings.lease), millis(self.settings.stale_for()));

@@ -7,9 +7,9 @@ use tokio::runtime::Handle;
 
 use super::budget::{CHUNK, in_chunks};
 use super::cache::{Cache, Core};
+use super::entry::Record;
 use super::id::{Id, Written};
 use super::notice::Notice;
-use super::remote::Record;
 
 impl<T: Send + Sync + 'static> Cache<T> {
     /// Drops an id from Redis and from every instance's local level. Call it after the database

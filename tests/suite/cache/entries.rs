@@ -40,15 +40,20 @@ fn a_read_fills_each_level_on_its_way_back() {
 }
 
 #[test]
-fn a_hit_in_redis_is_one_call_and_a_miss_two() {
+fn a_hit_in_redis_runs_no_script_and_a_miss_two() {
     on_own_servers(async |servers| {
-        let (db, cache) = (Db::with([(1, 10)]), patient(&servers.client().await).build());
-        cache.invalidate(1).await.unwrap();
-        let start = servers.scripts_run();
-        db.read(&cache, 1).await;
-        assert_eq!(servers.scripts_run() - start, 2);
-        db.read(&cache, 1).await;
-        assert_eq!(servers.scripts_run() - start, 3);
+        let (db, redis) = (Db::with((0..3).map(|id| (id, 10))), servers.client().await);
+        let build = || patient(&redis);
+        for (id, builder) in (0..).zip([build(), build().local(0), build().stale_if_error(LONG)]) {
+            let cache = builder.build();
+            cache.invalidate(id).await.unwrap();
+            let start = servers.scripts_run();
+            db.read(&cache, id).await;
+            assert_eq!(servers.scripts_run() - start, 2);
+            db.read(&cache, id).await;
+            cache.get_or_load_many([id], |ids| db.rows(ids)).await.unwrap();
+            assert_eq!((servers.scripts_run() - start, cache.stats().redis_hits), (2, 2));
+        }
     });
 }
 
@@ -58,9 +63,13 @@ fn the_stored_format_is_kept() {
         let prefix = Key::new("blog").version(1).part("post");
         let posts = Cache::<Post>::builder(&redis, prefix).budget(LONG).build();
         let post = |title: &str| Post { title: title.into() };
-        let value = "v1 value 9999999999999\n{\"title\":\"Stored\"}";
+        let value = "v1 value 9999999999999 120000 120000\n{\"title\":\"Stored\"}";
         redis.set("blog:v1:post:{7}", value).ttl(LONG).await.unwrap();
-        redis.set("blog:v1:post:{8}", "v1 absent 9999999999999\n").ttl(LONG).await.unwrap();
+        redis
+            .set("blog:v1:post:{8}", "v1 absent 9999999999999 120000 120000\n")
+            .ttl(LONG)
+            .await
+            .unwrap();
         let read = async |id| posts.get_or_load(id, || row(post("Loaded"))).await.unwrap();
         assert_eq!(read(7).await.as_deref(), Some(&post("Stored")));
         assert_eq!(read(8).await, None);
@@ -68,24 +77,32 @@ fn the_stored_format_is_kept() {
         read(9).await;
         let text = redis.get("blog:v1:post:{9}").await.unwrap().unwrap();
         let text = text.replace(|c: char| c.is_ascii_digit(), "0");
-        assert_eq!(text, "v0 value 0000000000000\n{\"title\":\"Loaded\"}");
+        assert_eq!(text, "v0 value 0000000000000 000000 000000\n{\"title\":\"Loaded\"}");
     });
 }
 
 #[test]
 fn what_does_not_decode_is_a_miss_and_is_replaced() {
     on_every_topology(|redis| async move {
-        let (db, cache) = (Db::with((0..5).map(|id| (id, 10))), patient(&redis).build());
-        let odd = ["v1 value 9999999999999\n\"text\"", "v2 value 9999999999999\n5", "", "v1 lease"];
-        for (id, text) in odd.iter().enumerate() {
-            redis.set(format!("t:{{{id}}}"), text).await.unwrap();
+        let db = Db::with((0..5).map(|id| (id, 10)));
+        for cache in [patient(&redis).build(), patient(&redis).local(10).build()] {
+            let odd = [
+                "v1 value 9999999999999 9 9\n\"text\"",
+                "v2 value 9999999999999 9 9\n5",
+                "",
+                "v1 lease",
+            ];
+            for (id, text) in odd.iter().enumerate() {
+                redis.set(format!("t:{{{id}}}"), text).await.unwrap();
+            }
+            redis.lpush("t:{4}", ["x"]).await.unwrap();
+            for id in 0..5 {
+                assert_eq!(db.read(&cache, id).await, Some(10));
+                assert!(stored(&redis, id).await.unwrap().ends_with("\n10"));
+            }
+            assert_eq!((cache.stats().codec_errors, cache.stats().redis_errors), (1, 0));
+            redis.del(["t:{4}"]).await.unwrap();
         }
-        redis.lpush("t:{4}", ["x"]).await.unwrap();
-        for id in 0..5 {
-            assert_eq!(db.read(&cache, id).await, Some(10));
-            assert!(stored(&redis, id).await.unwrap().ends_with("\n10"));
-        }
-        assert_eq!((cache.stats().codec_errors, cache.stats().redis_errors), (1, 0));
     });
 }
 

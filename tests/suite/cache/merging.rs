@@ -76,7 +76,7 @@ async fn a_read_that_is_cancelled_before_it_hears_of_its_lease_gives_it_back() {
     let (db, cache) =
         (Db::default(), patient(&Client::connect(proxy.url()).await.unwrap()).build());
     db.read(&cache, 0).await;
-    proxy.delay(ms(2000));
+    proxy.delay(ms(1000));
     let read = db.spawn_read(&cache, 1);
     eventually("the lease is taken", || async { stored(&direct, 1).await.is_some() }).await;
     read.abort();
@@ -84,7 +84,7 @@ async fn a_read_that_is_cancelled_before_it_hears_of_its_lease_gives_it_back() {
 
     proxy.delay(ms(0));
     proxy.cut_all();
-    proxy.swallow_reply_to("t:{2}");
+    proxy.swallow_reply_to("t:{2}\r\n$4\r\nread");
     db.read(&cache, 2).await;
     assert!(stored(&direct, 2).await.unwrap().starts_with("v1 absent"), "it knew its own lease");
 }

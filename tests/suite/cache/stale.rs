@@ -56,6 +56,36 @@ fn a_stale_value_stands_in_for_an_error_within_its_time() {
 }
 
 #[test]
+fn a_stale_value_never_passes_for_fresh() {
+    on_every_topology(|redis| async move {
+        let db = Db::with([(1, 11), (2, 11), (3, 11)]);
+        // Readers with other settings than the writer's.
+        for (id, reader) in [(1, patient(&redis)), (2, patient(&redis).local(10))] {
+            plant(&redis, id).await;
+            assert_eq!(db.read(&reader.build(), id).await, Some(11));
+        }
+        // A failed refresh, whose lease has made the key outlive its span.
+        let cache = patient(&redis).stale_if_error(LONG).lease(10 * LONG).build();
+        plant(&redis, 3).await;
+        assert_eq!(failing(&cache, 3).await.unwrap().as_deref(), Some(&10));
+        assert!(redis.ttl("t:{3}").await.unwrap().expires().unwrap() > 2 * LONG);
+        assert_eq!(db.read(&cache, 3).await, Some(11));
+    });
+}
+
+#[test]
+fn a_local_copy_ends_with_the_freshness_of_its_entry() {
+    on_every_topology(|redis| async move {
+        let db = Db::with([(1, 11)]);
+        let cache = patient(&redis).local(10).stale_if_error(LONG).ttl(ms(300)).build();
+        cache.put(1, &10).await.unwrap();
+        db.read(&cache, 1).await;
+        sleep(ms(310)).await;
+        assert_eq!(db.read(&cache, 1).await, Some(11));
+    });
+}
+
+#[test]
 fn an_invalidated_value_is_never_served_stale() {
     on_every_topology(|redis| async move {
         let cache = patient(&redis).stale_if_error(LONG).stale_while_refresh(LONG).build();
