@@ -1,12 +1,18 @@
--- Left to itself, Lua may write a large number with an exponent.
-local function whole(number)
+-- Left to itself, Lua rounds a large number that is put into text.
+local function digits(number)
   return string.format('%.0f', number)
+end
+
+-- An integer as an argument. Some servers would write a round one with an exponent, and all write
+-- the others exactly, and faster than Lua does. A score needs none of this.
+local function whole(number)
+  return number % 10000 == 0 and digits(number) or number
 end
 
 -- The server's time since 1970, in milliseconds and in microseconds.
 local function clock()
   local time = redis.call('TIME')
   local micros = time[1] * 1000000 + time[2]
-  return math.floor(micros / 1000), micros
+  return (micros - micros % 1000) / 1000, micros
 end
 

@@ -11,7 +11,7 @@ if not id then
   if #picked == 0 then return false end
   -- The time tells apart two runs of a call that was sent again.
   local _, micros = clock()
-  id = whole(micros) .. '-' .. random
+  id = digits(micros) .. '-' .. random
   -- A full server lets a script go on if its first write is a deletion, and flushing frees memory.
   redis.call('UNLINK', batch)
   redis.call('HSET', batch, 'id', id)

@@ -4,7 +4,7 @@ if left <= 0 then
   if cost == 0 then
     return {1, 0, 0, 0}
   end
-  redis.call('SET', key, whole(cost), 'PX', ARGV[2])
+  redis.call('SET', key, ARGV[3], 'PX', ARGV[2])
   return {1, cost, period, 0}
 end
 
@@ -13,6 +13,6 @@ if not fits(used) then
   return {0, used, left, left}
 end
 if cost > 0 then
-  used = redis.call('INCRBY', key, whole(cost))
+  used = redis.call('INCRBY', key, ARGV[3])
 end
 return {1, used, left, 0}

@@ -1,16 +1,19 @@
 -- Whole tokens and the fraction of the next one are kept apart, so that neither is rounded away.
-local rate = tonumber(ARGV[4])
+-- They are stored in binary, since writing them as text would be much of the work.
+local rate = ARGV[4] + 0
 local _, now = clock()
 
-local stored = redis.call('HMGET', key, 'used', 'fraction', 'at')
-local before = tonumber(stored[3] or now)
--- A clock that stepped back must not pay for the same time twice.
-local at = math.max(now, before)
-local gained = tonumber(stored[2] or 0) + (at - before) * rate / period
-local used = math.min(tonumber(stored[1] or 0), limit) - math.floor(gained)
-local fraction = gained % 1
-if used <= 0 then
-  used, fraction = 0, 0
+local used, fraction, at = 0, 0, now
+local stored = redis.call('GET', key)
+if stored then
+  local was_used, had_gained, before = struct.unpack('<ddd', stored)
+  -- A clock that stepped back must not pay for the same time twice.
+  at = math.max(now, before)
+  local gained = had_gained + (at - before) * rate / period
+  used, fraction = math.min(was_used, limit) - math.floor(gained), gained % 1
+  if used <= 0 then
+    used, fraction = 0, 0
+  end
 end
 
 local function time_to_gain(tokens)
@@ -21,9 +24,8 @@ if not fits(used) then
   return {0, used, time_to_gain(used), time_to_gain(used + cost - limit)}
 end
 used = used + cost
+local reset = time_to_gain(used)
 if cost > 0 then
-  local exact = string.format('%.17g', fraction)
-  redis.call('HSET', key, 'used', whole(used), 'fraction', exact, 'at', whole(at))
-  expire_after(time_to_gain(used))
+  redis.call('SET', key, struct.pack('<ddd', used, fraction, at), 'PX', lifetime(reset))
 end
-return {1, used, time_to_gain(used), 0}
+return {1, used, reset, 0}

@@ -3,14 +3,15 @@
 local scores, newcomers, period_key = KEYS[1], KEYS[2], KEYS[3]
 local length, decay = tonumber(ARGV[1]), tonumber(ARGV[2])
 local buckets = math.max(#KEYS - 3, 0)
-local period
+local period, had_scores
 
 local function bucket(age)
   return KEYS[4 + (period - age) % buckets]
 end
 
+-- Callers give a period more than is needed, so that no key can expire while a script relies on it.
 local function expire(key, periods)
-  redis.call('PEXPIREAT', key, whole((period + periods) * length))
+  if period then redis.call('PEXPIREAT', key, whole((period + periods) * length)) end
 end
 
 if buckets > 0 then
@@ -27,7 +28,8 @@ if buckets > 0 then
     expire(period_key, buckets + 1)
   end
   -- The union is made once a period. From then on, each change is applied to it too.
-  if redis.call('EXISTS', scores) == 0 then
+  had_scores = redis.call('EXISTS', scores) == 1
+  if not had_scores then
     local union = {'ZUNIONSTORE', scores, buckets}
     union[4 + buckets] = 'WEIGHTS'
     for age = 0, buckets - 1 do

@@ -9,7 +9,7 @@ if redis.call('EXISTS', by_user, by_expiry) == 1 then
   redis.call('UNLINK', by_user, by_expiry)
 end
 -- Each new entry clears out many more than one, so expired ones cannot pile up.
-for _, expired in ipairs(redis.call('ZRANGEBYSCORE', by_expiry, 0, whole(now), 'LIMIT', 0, 100)) do
+for _, expired in ipairs(redis.call('ZRANGEBYSCORE', by_expiry, 0, now, 'LIMIT', 0, 100)) do
   unlist(expired)
 end
 

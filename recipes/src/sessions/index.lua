@@ -18,12 +18,13 @@ local function entries_from(start)
   return redis.call('ZRANGEBYLEX', by_user, '[' .. start, '(' .. start .. 'g')
 end
 
--- The entry and the deadline of the session under `key`, unless it has ended.
-local function live(key)
-  local entry, deadline = unpack(redis.call('HMGET', key, 'entry', 'deadline'))
+-- The entry, the deadline and any other fields of the session under `key`, unless it has ended.
+local function live(key, ...)
+  local fields = redis.call('HMGET', key, 'entry', 'deadline', ...)
+  local entry = fields[1]
   if entry and redis.call('ZSCORE', by_user, entry)
     and tonumber(redis.call('ZSCORE', by_expiry, entry) or 0) > now then
-    return entry, tonumber(deadline)
+    return unpack(fields)
   end
 end
 

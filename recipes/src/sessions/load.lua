@@ -1,5 +1,4 @@
-local entry, deadline = live(session)
+local entry, deadline, user, data = live(session, 'user', 'data')
 if not entry then return false end
-local user, data = unpack(redis.call('HMGET', session, 'user', 'data'))
 slide(session, entry, deadline, ARGV[1])
 return {user, data, deadline}

@@ -162,8 +162,10 @@ async fn the_stored_layout_is_version_1() {
         "respire:limit:v1:api:{a%3Ab}:sliding:86400000",
     ];
     assert_eq!(expiring_keys(&redis).await, keys);
-    let field = |name| server.call(["HGET", keys[0], name]).text().parse::<u64>().unwrap();
-    assert!(field("used") == 4000 && field("fraction") == 0 && during.contains(&field("at")));
+    let bucket: respire::Bytes = redis.get(keys[0]).decode().await.unwrap();
+    let (numbers, []) = bucket.as_chunks() else { panic!("{bucket:?}") };
+    let [used, fraction, at] = <[_; 3]>::try_from(numbers).unwrap().map(f64::from_le_bytes);
+    assert!(used == 4000.0 && fraction == 0.0 && during.contains(&(at as u64)));
     assert_eq!(server.call(["GET", keys[1]]).text(), "4000");
     assert_eq!(server.call(["ZCARD", keys[2]]).integer(), 1);
     let score: f64 = server.call(["ZSCORE", keys[2], "0:4000"]).text().parse().unwrap();
@@ -199,14 +201,14 @@ async fn a_bucket_keeps_fractions_and_stops_at_its_burst() {
     let (server, redis) = direct(|builder| builder).await;
     let limiter = RateLimiter::new(&redis, "api", Quota::token_bucket(24, DAY).burst(5));
     let emptied = |minutes_ago: u64| {
-        let at = (server_micros(&server) - minutes_ago * 60_000_000).to_string();
-        let key = "respire:limit:v1:api:{1}:bucket:86400000";
-        server.call(["HSET", key, "used", "5", "fraction", "0", "at", &at]);
+        let at = (server_micros(&server) - minutes_ago * 60_000_000) as f64;
+        let state = [5.0, 0.0, at].map(f64::to_le_bytes).concat();
+        redis.set("respire:limit:v1:api:{1}:bucket:86400000", state)
     };
-    emptied(150);
+    emptied(150).await.unwrap();
     assert!(limiter.check_cost(1, 2).await.unwrap().allowed());
     let pause = limiter.check(1).await.unwrap().retry_after().unwrap();
     assert!((29 * MINUTE..=30 * MINUTE).contains(&pause), "{pause:?}");
-    emptied(6000);
+    emptied(6000).await.unwrap();
     assert_eq!(limiter.check(1).await.unwrap().remaining(), 4);
 }

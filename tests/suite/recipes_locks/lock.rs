@@ -54,8 +54,7 @@ async fn the_stored_layout_is_version_1() {
     let expected = ["", ":fence", ":places", ":queue"].map(|end| format!("{KEY}{end}"));
     assert_eq!(expiring_keys(&redis).await, expected);
     let fence = guard.fence().to_string();
-    assert_eq!(server.call(["HGET", KEY, "token"]).text(), guard.token());
-    assert_eq!(server.call(["HGET", KEY, "fence"]).text(), fence);
+    assert_eq!(server.call(["GET", KEY]).text(), format!("{} {fence}", guard.token()));
     assert_eq!(server.call(["GET", &expected[1]]).text(), fence);
     assert!((500_000..=600_000).contains(&millis_left(&redis, &expected[1]).await));
     let queue = server.call(["ZRANGE", &expected[3], "0", "-1"]);

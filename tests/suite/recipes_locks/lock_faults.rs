@@ -28,7 +28,7 @@ async fn an_acquire_and_a_release_survive_a_lost_reply() {
     let lock = warm(Lock::new(&redis, "job")).await;
     proxy.swallow_reply_to("EVALSHA");
     let guard = lock.try_acquire().await.unwrap().unwrap();
-    assert_eq!(server.call(["HGET", KEY, "fence"]).text(), guard.fence().to_string());
+    assert_eq!(server.call(["GET", KEY]).text(), format!("{} {}", guard.token(), guard.fence()));
     proxy.swallow_reply_to("EVALSHA");
     assert!(guard.release().await.unwrap());
     assert!(!is_locked(&server) && proxy.accepted() == 3);

@@ -65,7 +65,7 @@ async fn a_release_announces_the_first_waiter_who_is_still_there() {
 #[tokio::test]
 async fn a_cancelled_waiter_leaves_and_the_next_outlasts_a_crashed_holder() {
     let (server, redis) = direct(|builder| builder).await;
-    server.call(["HSET", KEY, "token", "crashed", "fence", "1"]);
+    server.call(["SET", KEY, "crashed 1"]);
     let lock = Lock::new(&redis, "job");
     tokio::select! {
         _ = lock.acquire(LONG) => panic!("the lock is held"),
