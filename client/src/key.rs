@@ -6,6 +6,7 @@ use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 use respire_resp::{Arg, Command};
 use sha2::{Digest, Sha256};
 
+use crate::OneArg;
 use crate::topology::hash_tag;
 
 /// A longer part is replaced by its hash.
@@ -68,13 +69,13 @@ impl Key {
     /// Adds a part, such as an id.
     #[must_use]
     pub fn part(&self, part: impl Arg) -> Self {
-        self.with(":", &Command::new(part), "")
+        self.with(":", &OneArg::new("key", part), "")
     }
 
     /// Adds a part as a hash tag, so that all keys built on the result share a Cluster slot.
     #[must_use]
     pub fn tag(&self, part: impl Arg) -> Self {
-        self.with(":{", &Command::new(part), "}")
+        self.with(":{", &OneArg::new("key", part), "}")
     }
 
     /// The key as text.
@@ -82,10 +83,10 @@ impl Key {
         &self.text
     }
 
-    fn with(&self, open: &str, part: &Command, close: &str) -> Self {
-        let odd = (part.len() != 1).then_some("a part of a key must be exactly one argument");
-        let failure = self.failure.clone().or_else(|| part.failure().or(odd).map(Box::from));
-        let part = part.get(0).unwrap_or_default();
+    fn with(&self, open: &str, part: &OneArg, close: &str) -> Self {
+        let part = part.bytes();
+        let failure = self.failure.clone().or_else(|| Some(part.as_ref().err()?.message().into()));
+        let part = part.unwrap_or_default();
         let mut key = String::with_capacity(self.text.len() + part.len().min(LONGEST_PART) + 3);
         key.push_str(&self.text);
         key.push_str(open);

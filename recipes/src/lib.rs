@@ -8,13 +8,13 @@ mod limiter;
 mod lock;
 mod namespace;
 mod ranking;
+mod readable;
 mod revocations;
 mod script;
 mod sessions;
 mod span;
 mod streams;
 mod token;
-mod word;
 
 pub use counters::{CounterBatch, Counters};
 #[cfg(feature = "tower")]

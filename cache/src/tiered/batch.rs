@@ -2,10 +2,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use respire::Arg;
+use respire::{Arg, OneArg};
 
 use super::cache::Cache;
-use super::id::{Id, Written};
+use super::id::Id;
 use super::load::Rows;
 use super::read::Read;
 
@@ -44,7 +44,7 @@ impl<T: Send + Sync + 'static> Cache<T> {
         let (mut values, mut gaps, mut strays) = (Vec::new(), Vec::new(), Vec::new());
         let (mut missing, mut originals, mut indices) = (Vec::new(), Vec::new(), HashMap::new());
         for id in ids {
-            let written = Written::new(&id);
+            let written = OneArg::new("id", &id);
             let Some(name) = core.usable(&written) else {
                 strays.push((values.len(), id));
                 values.push(None);
@@ -75,7 +75,7 @@ impl<T: Send + Sync + 'static> Cache<T> {
         let mut load = move |wanted: Vec<usize>| {
             let rows = loader(wanted.iter().map(|index| originals[*index].clone()).collect());
             async move {
-                let index = |id: K| indices.get(Written::new(id).name().ok()?).copied();
+                let index = |id: K| indices.get(OneArg::new("id", id).bytes().ok()?).copied();
                 let rows = rows.await?.into_iter().map(|(id, row)| (index(id), row));
                 let mut rows: HashMap<Option<usize>, T> = rows.collect();
                 let values = wanted.iter().map(|index| rows.remove(&Some(*index))).collect();

@@ -2,7 +2,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use respire::{Arg, Client, Result};
+use respire::{Arg, Client, OneArg, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::runtime::Handle;
@@ -12,7 +12,7 @@ use super::budget::Budget;
 use super::codec::Json;
 use super::filter::Filter;
 use super::flight::Value;
-use super::id::{Id, Written};
+use super::id::Id;
 use super::listener::Listener;
 use super::load::{Job, Rows};
 use super::memory::Memory;
@@ -181,7 +181,7 @@ where
 impl<T: Send + Sync + 'static> Core<T> {
     #[inline]
     fn begin(&self, id: impl Arg) -> Begun<T> {
-        let (id, now) = (Written::new(id), Instant::now());
+        let (id, now) = (OneArg::new("id", id), Instant::now());
         let Some(name) = self.usable(&id) else { return Begun::Miss(None, now) };
         match (!self.switch.is_off(now)).then(|| self.memory.get(name, now)) {
             Some(Some(value)) => Begun::Hit(value),
@@ -216,8 +216,8 @@ impl<T: Send + Sync + 'static> Core<T> {
     }
 
     #[inline]
-    pub(super) fn usable<'a>(&self, id: &'a Written) -> Option<&'a [u8]> {
-        id.name().inspect_err(|cause| self.remote.warn("a read passed the cache by", cause)).ok()
+    pub(super) fn usable<'a>(&self, id: &'a OneArg) -> Option<&'a [u8]> {
+        id.bytes().inspect_err(|cause| self.remote.warn("a read passed the cache by", cause)).ok()
     }
 
     /// Whether reads go straight to their loaders.

@@ -5,13 +5,13 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use respire::{Arg, Call, Command, Error, ErrorKind, FromReply, Key, Result, Script};
+use respire::{Arg, Call, Command, Error, ErrorKind, FromReply, Key, OneArg, Result, Script};
 use sha2::{Digest, Sha256};
 
 use super::budget::{Budget, CHUNK};
 use super::cache::{Cache, Core};
 use super::flight::Outcome;
-use super::id::{Written, unique};
+use super::id::unique;
 use super::load::Job;
 use super::remote::Remote;
 use super::settings::millis;
@@ -149,7 +149,7 @@ impl FilterBuild {
         loop {
             let mut offsets = Vec::new();
             for id in ids.by_ref().take(CHUNK) {
-                offsets.extend(self.filter.shape.offsets(Written::new(id).name()?));
+                offsets.extend(self.filter.shape.offsets(OneArg::new("id", id).bytes()?));
             }
             if offsets.is_empty() {
                 self.life = life;

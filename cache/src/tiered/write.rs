@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use respire::{Arg, Bytes, Error, ErrorKind, Result};
+use respire::{Arg, Bytes, Error, ErrorKind, OneArg, Result};
 use tokio::runtime::Handle;
 
 use super::budget::{CHUNK, in_chunks};
 use super::cache::{Cache, Core};
 use super::entry::Record;
-use super::id::{Id, Written};
+use super::id::Id;
 use super::notice::Notice;
 
 impl<T: Send + Sync + 'static> Cache<T> {
@@ -22,7 +22,7 @@ impl<T: Send + Sync + 'static> Cache<T> {
     ///
     /// Once polled, it completes even if it is dropped. A failure is then logged and counted.
     pub async fn invalidate(&self, id: impl Arg) -> Result<()> {
-        self.write(&Written::new(id), Record::invalidation(self.0.settings())).await
+        self.write(&OneArg::new("id", id), Record::invalidation(self.0.settings())).await
     }
 
     /// Like [`invalidate`](Self::invalidate), but it leaves `value` in Redis.
@@ -35,7 +35,8 @@ impl<T: Send + Sync + 'static> Cache<T> {
         let encoded = self.is_enabled().then(|| self.0.codec.encode(value)).transpose();
         match encoded {
             Ok(Some(payload)) => {
-                self.write(&Written::new(id), Record::entry(Some(payload), self.0.settings())).await
+                self.write(&OneArg::new("id", id), Record::entry(Some(payload), self.0.settings()))
+                    .await
             }
             Ok(None) => self.invalidate(id).await,
             Err(cause) => {
@@ -60,8 +61,8 @@ impl<T: Send + Sync + 'static> Cache<T> {
         .await
     }
 
-    async fn write(&self, id: &Written, record: Record) -> Result<()> {
-        let (core, id) = (self.0.clone(), Id::new(&self.0.remote.prefix, id.name()?));
+    async fn write(&self, id: &OneArg, record: Record) -> Result<()> {
+        let (core, id) = (self.0.clone(), Id::new(&self.0.remote.prefix, id.bytes()?));
         self.complete(Some(id.name.clone()), async move {
             // The row may be new. The filter must know before any reader is sent to look again.
             let added = match &core.filter {

@@ -13,7 +13,7 @@ pub use self::batch::CounterBatch;
 use crate::namespace::{DEFAULT_PREFIX, namespace};
 use crate::script::script;
 use crate::token::random_hex;
-use crate::word::readable_as;
+use crate::readable::readable_as;
 
 /// The server does nothing else while it makes a batch.
 const LARGEST_BATCH: usize = 10_000;

@@ -7,12 +7,11 @@ mod quota;
 
 use std::time::Duration;
 
-use respire::{Arg, Client, Key, ReadFrom, Result};
+use respire::{Arg, Client, Key, OneArg, ReadFrom, Result};
 
 pub use self::decision::Decision;
 pub use self::quota::Quota;
 use crate::namespace::{DEFAULT_PREFIX, namespace};
-use crate::word::Word;
 
 /// Allows each id, such as a user or an address, a [`Quota`] of its own.
 ///
@@ -30,7 +29,7 @@ use crate::word::Word;
 #[must_use]
 pub struct RateLimiter {
     redis: Client,
-    name: Word,
+    name: OneArg,
     base: Key,
     pub(crate) quota: Quota,
     pub(crate) timeout: Option<Duration>,
@@ -43,7 +42,7 @@ impl RateLimiter {
     ///
     /// Limiters with the same name, algorithm and period count together, even if their limits differ.
     pub fn new(redis: &Client, name: impl Arg, quota: Quota) -> Self {
-        let name = Word::new("limiter's name", name);
+        let name = OneArg::new("limiter's name", name);
         let base = base(DEFAULT_PREFIX, &name);
         Self {
             redis: redis.reading_from(ReadFrom::Primary),
@@ -90,7 +89,7 @@ impl RateLimiter {
 
     /// The id is the hash tag, so that one limiter spreads over a cluster.
     pub(crate) fn subject(&self, id: impl Arg) -> Key {
-        self.base.tag(Word::new("id", id))
+        self.base.tag(OneArg::new("id", id))
     }
 
     pub(crate) async fn charge(&self, subject: &Key, cost: u64) -> Result<Decision> {
@@ -115,6 +114,6 @@ impl RateLimiter {
     }
 }
 
-fn base(prefix: &str, name: &Word) -> Key {
+fn base(prefix: &str, name: &OneArg) -> Key {
     namespace(prefix, "limit").part(name)
 }

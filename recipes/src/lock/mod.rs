@@ -9,14 +9,13 @@ mod wait;
 
 use std::time::Duration;
 
-use respire::{Arg, Client, Key, ReadFrom, Result};
+use respire::{Arg, Client, Key, OneArg, ReadFrom, Result};
 
 use self::claim::Claim;
 pub use self::guard::LockGuard;
 use self::request::Step;
 pub use self::run::LockOutcome;
 use crate::namespace::{DEFAULT_PREFIX, namespace};
-use crate::word::Word;
 
 /// A named lock with a lease, which its holder renews in the background.
 ///
@@ -38,7 +37,7 @@ use crate::word::Word;
 pub struct Lock {
     redis: Client,
     namespace: Key,
-    name: Word,
+    name: OneArg,
     ttl: Duration,
     renews: bool,
     replicas: u32,
@@ -50,7 +49,7 @@ impl Lock {
         Self {
             redis: redis.reading_from(ReadFrom::Primary),
             namespace: namespace(DEFAULT_PREFIX, "lock"),
-            name: Word::new("lock's name", name),
+            name: OneArg::new("lock's name", name),
             ttl: Duration::from_secs(30),
             renews: true,
             replicas: 0,

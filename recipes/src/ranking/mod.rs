@@ -12,8 +12,8 @@ use respire::{Arg, Client, Error, ErrorKind, FromReply, Key, ReadFrom, Result, S
 pub use self::ranked::Ranked;
 pub use self::window::RankingWindow;
 use crate::namespace::{DEFAULT_PREFIX, namespace};
+use crate::readable::readable_as;
 use crate::script::script;
-use crate::word::readable_as;
 
 static ADD: Script<f64> = script!("window.lua", "add.lua");
 static READ: Script = script!("window.lua", "read.lua");

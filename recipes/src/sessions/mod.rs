@@ -15,9 +15,9 @@ use self::id::Owner;
 pub use self::id::SessionId;
 pub use self::session::Session;
 use crate::namespace::{DEFAULT_PREFIX, namespace};
+use crate::readable::readable_as;
 use crate::script::script;
 use crate::span::millis;
-use crate::word::readable_as;
 
 static CREATE: Script<u64> = script!("index.lua", "create.lua");
 static LOAD: Script = script!("index.lua", "load.lua");
