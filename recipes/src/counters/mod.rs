@@ -1,34 +1,23 @@
 //! Counting in Redis, and writing the counts to a database in batches.
 
 mod batch;
+mod flush;
 
 use std::fmt;
 use std::marker::PhantomData;
 
-use bytes::Bytes;
-use respire::resp::decode_bulk;
 use respire::{Arg, Client, Error, ErrorKind, FromReply, Key, ReadFrom, Result, Script};
 
 pub use self::batch::CounterBatch;
 use crate::namespace::{DEFAULT_PREFIX, namespace};
-use crate::script::script;
-use crate::token::random_hex;
 use crate::readable::readable_as;
 
-/// The server does nothing else while it makes a batch.
-const LARGEST_BATCH: usize = 10_000;
-
-/// A batch's id, the number of items left waiting, and the counts.
-type Taken = (String, usize, Vec<(Bytes, i64)>);
-
-static TAKE: Script<Option<Taken>> = script!("take.lua");
-static FINISH: Script<()> = Script::new(
-    "if redis.call('HGET', KEYS[1], 'id') == ARGV[1] then redis.call('UNLINK', KEYS[1]) end",
-);
-static PENDING: Script<Vec<(i64, i64)>> = Script::new(
+static PENDING: Script<Vec<(i64, i64, i64, i64)>> = Script::new(
     "local counts = {}
      for i, item in ipairs(ARGV) do
-       counts[i] = {redis.call('HGET', KEYS[1], item) or 0, redis.call('HGET', KEYS[2], ':' .. item) or 0}
+       local aside = redis.call('HMGET', KEYS[3], ':' .. item, '!' .. item)
+       counts[i] = {redis.call('HGET', KEYS[1], item) or 0,
+         redis.call('HGET', KEYS[2], ':' .. item) or 0, aside[1] or 0, aside[2] or 0}
      end
      return counts",
 );
@@ -49,8 +38,8 @@ static PENDING: Script<Vec<(i64, i64)>> = Script::new(
 pub struct Counters<K = String> {
     redis: Client,
     name: String,
-    /// The counts that wait, and the unfinished batch.
-    keys: [Key; 2],
+    /// The counts that wait, the current batch, and the batches that are set aside.
+    keys: [Key; 3],
     batch_size: usize,
     item: PhantomData<fn() -> K>,
 }
@@ -104,61 +93,14 @@ impl<K: FromReply> Counters<K> {
         let items = items.collect::<Result<Vec<_>>>()?;
         let counts = self.redis.eval(&PENDING, &self.keys, items).idempotent().await?;
         let too_large = || Error::new(ErrorKind::Decode, "the pending count does not fit an i64");
-        counts.into_iter().map(|(a, b)| a.checked_add(b).ok_or_else(too_large)).collect()
-    }
-
-    /// Hands the backlog to `store`, batch by batch, and gives the number of batches.
-    ///
-    /// `store` must record the batch's id and add its counts in one transaction, and return `Ok`
-    /// without adding them if it has the id already. A batch comes again if `store` fails or this
-    /// call is cancelled, and flushers that run at once may get the same one.
-    ///
-    /// The work is limited by the size of the backlog at the start, so it ends under any load.
-    pub async fn flush<E, Stored>(
-        &self,
-        mut store: impl FnMut(CounterBatch<K>) -> Stored,
-    ) -> Result<usize, E>
-    where
-        Stored: Future<Output = Result<(), E>>,
-        E: From<Error>,
-    {
-        let (mut done, mut limit) = (0, 1);
-        while done < limit {
-            let Some((batch, waiting)) = self.take().await? else { break };
-            if done == 0 {
-                limit += waiting.div_ceil(self.batch_size);
-            }
-            let id = batch.id.clone();
-            store(batch).await?;
-            self.redis.eval(&FINISH, &self.keys[1..], [id]).idempotent().await?;
-            done += 1;
-        }
-        Ok(done)
-    }
-
-    async fn take(&self) -> Result<Option<(CounterBatch<K>, usize)>> {
-        let size = self.batch_size;
-        if !(1..=LARGEST_BATCH).contains(&size) {
-            let message = format!("the batch size must be from 1 to {LARGEST_BATCH}, not {size}");
-            return Err(Error::new(ErrorKind::Config, message));
-        }
-        let random = random_hex::<16>()?;
-        let taken = self.redis.eval(&TAKE, &self.keys, (size, random)).idempotent().await?;
-        let Some((id, waiting, mut counts)) = taken else { return Ok(None) };
-        // One order, so that transactions which run at once cannot deadlock.
-        counts.sort_unstable();
-        let counts = counts.into_iter().map(|(item, count)| match decode_bulk(&item) {
-            Ok(item) => Ok((item, count)),
-            Err(error) => Err(Error::new(ErrorKind::Decode, format!("in batch {id}: {error}"))),
-        });
-        let counts = counts.collect::<Result<_>>()?;
-        Ok(Some((CounterBatch { id, counts }, waiting)))
+        let sum = |(a, b, c, d)| [a, b, c, d].map(i128::from).iter().sum::<i128>().try_into();
+        counts.into_iter().map(|parts| sum(parts).map_err(|_| too_large())).collect()
     }
 }
 
-fn keys(prefix: &str, name: &str) -> [Key; 2] {
+fn keys(prefix: &str, name: &str) -> [Key; 3] {
     let base = namespace(prefix, "counter").tag(name);
-    [base.part("waiting"), base.part("batch")]
+    ["waiting", "batch", "aside"].map(|part| base.part(part))
 }
 
 impl<K> Clone for Counters<K> {

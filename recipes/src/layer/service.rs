@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use futures_core::future::BoxFuture;
+use futures_util::future::BoxFuture;
 use http::request::Parts;
 use http::{Request, Response};
 use tower_layer::Layer;
