@@ -3,6 +3,8 @@
 
 pub mod local;
 pub mod near;
+#[cfg(feature = "metrics")]
+mod sampler;
 pub mod tiered;
 
 pub use local::LocalCache;

@@ -1,6 +1,7 @@
 //! Spans, logs, statistics and metrics. This is a binary of its own, since it installs a
 //! subscriber for the whole process.
 
+mod caches;
 mod figures;
 mod limits;
 mod spans;

@@ -74,6 +74,8 @@ impl Builder {
             max_age: self.max_age,
             misses: Default::default(),
             bypasses: Default::default(),
+            #[cfg(feature = "metrics")]
+            sampling: std::sync::Once::new(),
         }))
     }
 }

@@ -32,6 +32,8 @@ pub(super) struct Shared {
     pub(super) max_age: Duration,
     pub(super) misses: AtomicU64,
     pub(super) bypasses: AtomicU64,
+    #[cfg(feature = "metrics")]
+    pub(super) sampling: std::sync::Once,
 }
 
 impl NearCache {

@@ -3,6 +3,8 @@
 mod builder;
 mod cache;
 mod index;
+#[cfg(feature = "metrics")]
+mod metrics;
 mod stats;
 mod store;
 

@@ -1,21 +1,14 @@
 //! A cache's figures, through the `metrics` crate.
 
-use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::sync::Arc;
 
-use metrics::{Counter, Gauge, Label, counter, gauge, histogram};
-use respire::{Error, ErrorKind, Result};
-use tokio::runtime::Handle;
+use metrics::{Label, histogram};
+use respire::Result;
 
-use super::cache::Core;
 use super::{Cache, Stats};
+use crate::sampler::{self, Counters, Gauges, Sampler};
 
-const SAMPLE_EVERY: Duration = Duration::from_secs(1);
-
-type Figure = fn(&Stats) -> u64;
-
-/// The name, the level if it is about one, and the figure.
-const COUNTERS: &[(&str, Option<&str>, Figure)] = &[
+const COUNTERS: &Counters<Stats> = &[
     ("respire_cache_hits_total", Some("local"), |stats| stats.local.hits),
     ("respire_cache_hits_total", Some("redis"), |stats| stats.redis_hits),
     ("respire_cache_misses_total", Some("local"), |stats| stats.local.misses),
@@ -32,7 +25,7 @@ const COUNTERS: &[(&str, Option<&str>, Figure)] = &[
     ("respire_cache_local_expirations_total", None, |stats| stats.local.expirations),
 ];
 
-const GAUGES: &[(&str, Figure)] = &[
+const GAUGES: &Gauges<Stats> = &[
     ("respire_cache_local_entries", |stats| stats.local.entries as u64),
     ("respire_cache_local_bytes", |stats| stats.local.bytes),
     ("respire_cache_subscribed", |stats| stats.subscribed.into()),
@@ -49,56 +42,15 @@ impl<T: Send + Sync + 'static> Cache<T> {
     ///
     /// Outside a tokio runtime.
     pub fn record_metrics(&self) -> Result<()> {
-        let runtime = Handle::try_current().map_err(|_| {
-            Error::new(ErrorKind::Usage, "a cache's metrics need a tokio runtime to sample them")
-        })?;
+        let runtime = sampler::runtime()?;
         let remote = &self.0.remote;
         remote.recorder.load_times.get_or_init(|| {
             let cache = Label::new("cache", remote.prefix.to_string());
-            runtime.spawn(Sampler::new(&cache).follow(Arc::downgrade(&self.0)));
+            let core = Arc::downgrade(&self.0);
+            let sample = move || Some(Self(core.upgrade()?).stats());
+            runtime.spawn(Sampler::new(&cache, COUNTERS, GAUGES).follow(sample));
             histogram!("respire_cache_load_duration_seconds", vec![cache])
         });
         Ok(())
-    }
-}
-
-/// Reports changes, not totals, since another instance may share its series.
-struct Sampler {
-    counters: Vec<(Counter, Figure)>,
-    gauges: Vec<(Gauge, Figure)>,
-    last: Stats,
-}
-
-impl Sampler {
-    fn new(cache: &Label) -> Self {
-        let counters = COUNTERS.iter().map(|&(name, level, figure)| {
-            let mut labels = vec![cache.clone()];
-            labels.extend(level.map(|level| Label::new("level", level)));
-            (counter!(name, labels), figure)
-        });
-        let gauges =
-            GAUGES.iter().map(|&(name, figure)| (gauge!(name, vec![cache.clone()]), figure));
-        Self { counters: counters.collect(), gauges: gauges.collect(), last: Stats::default() }
-    }
-
-    async fn follow<T: Send + Sync + 'static>(mut self, cache: Weak<Core<T>>) {
-        while let Some(stats) = cache.upgrade().map(|core| Cache(core).stats()) {
-            for (counter, figure) in &self.counters {
-                counter.increment(figure(&stats).saturating_sub(figure(&self.last)));
-            }
-            for (gauge, figure) in &self.gauges {
-                gauge.increment(figure(&stats) as f64 - figure(&self.last) as f64);
-            }
-            self.last = stats;
-            tokio::time::sleep(SAMPLE_EVERY).await;
-        }
-    }
-}
-
-impl Drop for Sampler {
-    fn drop(&mut self) {
-        for (gauge, figure) in &self.gauges {
-            gauge.decrement(figure(&self.last) as f64);
-        }
     }
 }
