@@ -49,7 +49,7 @@ fn an_ipv6_prefix_has_1_to_128_bits() {
 }
 
 #[tokio::test]
-async fn a_batch_has_500_counts_by_default_and_an_id_of_49_characters_at_most() {
+async fn a_batch_has_500_counts_by_default_and_an_id_of_49_characters() {
     let (server, redis) = start().await;
     for (items, batches) in [(500, 1), (501, 2)] {
         let counts = (0..items).flat_map(|item| [item.to_string(), "1".to_owned()]);
@@ -57,7 +57,7 @@ async fn a_batch_has_500_counts_by_default_and_an_id_of_49_characters_at_most() 
         server.call(hset.into_iter().chain(counts));
         let views: Counters = Counters::new(&redis, "views");
         let flushed = views.flush(|batch| async move {
-            assert!(batch.id().len() <= 49 && batch.counts().len() <= 500);
+            assert!(batch.id().len() == 49 && batch.id().is_ascii() && batch.counts().len() <= 500);
             Ok::<_, Error>(())
         });
         assert_eq!(flushed.await.unwrap(), batches);

@@ -96,7 +96,9 @@ fn any_other_cookie_is_no_session() {
         let session = sessions.create("ada", vec![]).await.unwrap();
         let id = session.id().expose();
         let (long, wide, unknown) = ("a".repeat(1 << 20), "é".repeat(32), "f".repeat(64));
-        for cookie in ["", "\"", "*", "by-user", &id[1..], &long, &wide, &unknown] {
+        assert_eq!(id.len(), 64);
+        let (one_less, one_more) = (&id[..63], format!("{id}0"));
+        for cookie in ["", "\"", "*", "by-user", one_less, &one_more, &long, &wide, &unknown] {
             assert!(sessions.load(cookie).await.unwrap().is_none());
             sessions.end(cookie).await.unwrap();
         }
