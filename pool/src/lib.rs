@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod checkout;
+mod clock;
 mod config;
 mod error;
 mod idle;

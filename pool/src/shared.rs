@@ -3,9 +3,9 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Notify;
-use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use crate::clock::Clock;
 use crate::idle::Entry;
 use crate::ledger::{Ledger, Purpose};
 use crate::slot::{Occupied, Slot};
@@ -26,7 +26,7 @@ pub(crate) struct Shared<M: Manager> {
     pub(crate) wants_checks: Notify,
     /// Held while topping up, so that a shortfall is not made up twice.
     pub(crate) topping_up: tokio::sync::Mutex<()>,
-    created: Instant,
+    pub(crate) clock: Clock,
 }
 
 impl<M: Manager> Shared<M> {
@@ -40,13 +40,13 @@ impl<M: Manager> Shared<M> {
             wants_top_up: Notify::new(),
             wants_checks: Notify::new(),
             topping_up: tokio::sync::Mutex::new(()),
-            created: Instant::now(),
+            clock: Clock::start(),
         }
     }
 
     #[inline]
     pub(crate) fn now(&self) -> Duration {
-        self.created.elapsed()
+        self.clock.now()
     }
 
     /// Unlocks a ledger that may have fallen below `min_idle`.
