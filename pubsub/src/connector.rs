@@ -69,6 +69,14 @@ pub enum Placement<'a, N> {
     Any(&'a [N]),
     /// On every one of these nodes, as keyspace notifications do in a cluster.
     All(&'a [N]),
+    /// On every one of these nodes, for a pattern such as `*` that matches both kinds of channel.
+    /// Messages that every node repeats are taken from one, which is chosen as for `Any`.
+    Mixed {
+        /// The nodes.
+        nodes: &'a [N],
+        /// Whether only the node on which a channel's message arises sends it.
+        is_local: fn(channel: &[u8]) -> bool,
+    },
     /// On the node that owns its slot. Topics of different slots never share a command.
     Slot {
         /// The slot's primary.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::registry::{LinkId, Links, Registry};
+use crate::registry::{LinkId, Links, Registry, Sieve};
 use crate::{Connector, Placement};
 
 pub(crate) struct Placer<C: Connector> {
@@ -34,13 +34,20 @@ impl<C: Connector> Placer<C> {
         // Most topics get the same list and are on the same link, so the last choice is reused.
         let mut last = None;
         for topic in registry.take_unplaced(all) {
+            let mut sieve = None;
             let (links, slot): (Links, _) = match connector.place(layout, &topic) {
                 Placement::Slot { node, slot } => ([self.link(registry, node)].into(), Some(slot)),
                 Placement::All(nodes) => {
                     (nodes.iter().map(|node| self.link(registry, node)).collect(), None)
                 }
+                Placement::Mixed { nodes, is_local } => {
+                    let current = registry.source_of(&topic);
+                    let source = self.choose(registry, nodes, current, avoid);
+                    sieve = source.map(|source| Sieve { source, is_local });
+                    (nodes.iter().map(|node| self.link(registry, node)).collect(), None)
+                }
                 Placement::Any(nodes) => {
-                    let current = registry.links_of(&topic).first().copied();
+                    let current = registry.source_of(&topic);
                     let chosen = match last {
                         Some((list, from, to)) if std::ptr::eq(list, nodes) && from == current => {
                             to
@@ -52,6 +59,7 @@ impl<C: Connector> Placer<C> {
                 }
             };
             complete &= !links.is_empty();
+            registry.set_sieve(&topic, sieve);
             registry.place(&topic, links, slot);
         }
         complete

@@ -134,11 +134,18 @@ impl State {
         let mut end = 0;
         while let Some(first) = message(end) {
             let (start, topic) = (end, first.topic());
+            let (readers, test) = self.registry.audience(link, topic);
             end += 1;
-            while message(end).is_some_and(|next| next.topic() == topic) {
-                end += 1;
+            match test {
+                Some(passes) if !passes(first.channel()) => continue,
+                Some(_) => {}
+                None => {
+                    while message(end).is_some_and(|next| next.topic() == topic) {
+                        end += 1;
+                    }
+                }
             }
-            for reader in self.registry.audience(link, topic) {
+            for reader in readers {
                 let Some(recipient) = &mut self.recipients[reader] else { continue };
                 if recipient.staged.is_empty() {
                     self.staged.push(reader);

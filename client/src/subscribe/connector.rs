@@ -63,8 +63,10 @@ impl Connector for Servers {
         if topic.kind() == Kind::Shard && layout.is_cluster() {
             let slot = key_slot(topic.name());
             Placement::Slot { node: layout.shard(Some(slot)).primary.address(), slot }
-        } else if is_node_local(topic.kind(), topic.name()) {
+        } else if is_node_local(topic.name()) {
             Placement::All(primaries)
+        } else if topic.kind() == Kind::Pattern && may_match_node_local(topic.name()) {
+            Placement::Mixed { nodes: primaries, is_local: is_node_local }
         } else {
             Placement::Any(primaries)
         }
@@ -92,31 +94,23 @@ impl Connector for Servers {
     }
 }
 
-/// Whether a topic is for keyspace notifications, which a node sends only to its own subscribers.
-fn is_node_local(kind: Kind, name: &[u8]) -> bool {
-    let literal = name.split(|byte| b"*?[".contains(byte)).next().unwrap_or_default();
-    // As in `__key*__:*`. A wider pattern is for ordinary messages, which every node would repeat.
-    let is_cut_short = kind == Kind::Pattern
-        && literal.len() < name.len()
-        && (literal.starts_with(b"__key") || literal.starts_with(b"__subkey"));
-    NODE_LOCAL
-        .iter()
-        .any(|prefix| name.starts_with(prefix) || (is_cut_short && prefix.starts_with(literal)))
+/// Whether a channel is for keyspace notifications, which a node sends only to its own subscribers.
+fn is_node_local(channel: &[u8]) -> bool {
+    NODE_LOCAL.iter().any(|prefix| channel.starts_with(prefix))
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+/// Goes by what stands before the pattern's first special character.
+fn may_match_node_local(pattern: &[u8]) -> bool {
+    let literal = pattern.iter().position(|byte| b"*?[\\".contains(byte)).map(|at| &pattern[..at]);
+    literal.is_some_and(|literal| NODE_LOCAL.iter().any(|prefix| prefix.starts_with(literal)))
+}
 
-    #[test]
-    fn knows_keyspace_topics_from_others() {
-        for name in ["__keyspace@0__:a", "__keyevent@*__:expired", "__key*__:*", "__keyspace*"] {
-            assert!(is_node_local(Kind::Pattern, name.as_bytes()), "{name}");
-        }
-        for name in ["*", "__*", "news", "__keyboard*", "__key", ""] {
-            assert!(!is_node_local(Kind::Pattern, name.as_bytes()), "{name}");
-        }
-        assert!(is_node_local(Kind::Channel, b"__keyevent@0__:del"));
-        assert!(!is_node_local(Kind::Channel, b"__key*"));
+#[test]
+fn knows_the_patterns_that_may_match_notifications() {
+    for pattern in ["*", "__*", "__key*__:*", "*:expired", "[_]_keyspace@0__:a", "\\__keyevent@*"] {
+        assert!(may_match_node_local(pattern.as_bytes()), "{pattern}");
+    }
+    for pattern in ["news", "news*", "__keyboard*", "__key", ""] {
+        assert!(!may_match_node_local(pattern.as_bytes()), "{pattern}");
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::time::Instant;
 
-use super::{Effect, Ledger, LinkId, Links, ReaderId, Registry, Request};
+use super::{ChannelTest, Effect, Ledger, LinkId, Links, ReaderId, Registry, Request, Sieve};
 use crate::error::AnyNode;
 use crate::topic::TopicKey;
 use crate::{Error, Gap, GapCause, Topic};
@@ -22,7 +22,7 @@ impl Registry {
     /// Forgets every link, and leaves every topic to be placed afresh.
     pub(crate) fn remove_links(&mut self) {
         self.links.clear();
-        self.wanted.values_mut().for_each(|wanted| wanted.links.clear());
+        self.wanted.values_mut().for_each(|it| (it.links, it.sieve) = Default::default());
     }
 
     pub(crate) fn is_unused(&self, link: LinkId) -> bool {
@@ -35,8 +35,24 @@ impl Registry {
         if all { self.wanted.keys().cloned().collect() } else { new.into_iter().collect() }
     }
 
-    pub(crate) fn links_of(&self, topic: &Topic) -> &[LinkId] {
-        self.wanted.get(topic).map_or(&[], |wanted| &wanted.links)
+    /// The link that brings `topic` the messages that any node would.
+    pub(crate) fn source_of(&self, topic: &Topic) -> Option<LinkId> {
+        let wanted = self.wanted.get(topic)?;
+        wanted.sieve.map(|sieve| sieve.source).or(wanted.links.first().copied())
+    }
+
+    pub(crate) fn set_sieve(&mut self, topic: &Topic, sieve: Option<Sieve>) {
+        let Some(wanted) = self.wanted.get_mut(topic) else { return };
+        let was = std::mem::replace(&mut wanted.sieve, sieve);
+        // A new source that has yet to confirm will bring its own gap.
+        if let (Some(was), Some(Sieve { source, .. })) = (was, sieve)
+            && was.source != source
+            && self.links[source].is_confirmed(topic.key())
+        {
+            let readers = wanted.holds.iter().filter(|(_, hold)| hold.established);
+            let gap = |(&reader, _)| Effect::Gap(reader, Gap::new(GapCause::Moved));
+            self.effects.extend(readers.map(gap));
+        }
     }
 
     /// Puts `topic` on exactly these links.
@@ -108,15 +124,17 @@ impl Registry {
         self.links[link].awaits_answer()
     }
 
-    /// Who gets a message that came on `link` for `topic`.
+    /// Who gets a message that came on `link` for `topic`, and any test that it must pass.
     #[inline]
     pub(crate) fn audience(
         &self,
         link: LinkId,
         topic: TopicKey<'_>,
-    ) -> impl Iterator<Item = ReaderId> {
+    ) -> (impl Iterator<Item = ReaderId>, Option<ChannelTest>) {
         let wanted = self.wanted.get(&topic).filter(|_| self.links[link].is_confirmed(topic));
-        wanted.into_iter().flat_map(|wanted| wanted.holds.keys().copied())
+        let sieve = wanted.and_then(|wanted| wanted.sieve).filter(|sieve| sieve.source != link);
+        let readers = wanted.into_iter().flat_map(|wanted| wanted.holds.keys().copied());
+        (readers, sieve.map(|sieve| sieve.is_local))
     }
 
     /// Takes a confirmation. An error means that the link is out of step and must be replaced.

@@ -23,6 +23,7 @@ type Set<T> = indexmap::IndexSet<T, RandomState>;
 
 pub(crate) type ReaderId = usize;
 pub(crate) type LinkId = usize;
+pub(crate) type ChannelTest = fn(&[u8]) -> bool;
 pub(crate) type Links = SmallVec<[LinkId; 1]>;
 
 /// Something for the registry's owner to do.
@@ -67,6 +68,16 @@ struct Hold {
 struct Wanted {
     holds: Map<ReaderId, Hold>,
     links: Links,
+    sieve: Option<Sieve>,
+}
+
+/// For a topic whose nodes repeat some of each other's messages.
+#[derive(Clone, Copy)]
+pub(crate) struct Sieve {
+    /// The link whose messages all pass.
+    pub(crate) source: LinkId,
+    /// The channels that pass from the others.
+    pub(crate) is_local: ChannelTest,
 }
 
 #[derive(Default)]

@@ -157,7 +157,8 @@ impl World {
             Some(Sent::Left(topic)) => drop(self.registry.left(node, &topic, self.now)),
             Some(Sent::Error(text)) => self.registry.refused(node, text, self.now),
             Some(Sent::Message(topic, number)) => {
-                for reader in self.registry.audience(node, topic.key()).collect::<Vec<_>>() {
+                let readers: Vec<_> = self.registry.audience(node, topic.key()).0.collect();
+                for reader in readers {
                     if self.registry.take_owed(reader).is_some() {
                         self.resync(reader);
                     }

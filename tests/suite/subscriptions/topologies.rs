@@ -67,6 +67,34 @@ async fn notifications_come_from_every_primary_and_messages_come_once() {
 }
 
 #[tokio::test]
+async fn a_wide_pattern_gets_every_primarys_notifications_and_each_message_once() {
+    let nodes = Server::builder()
+        .config("notify-keyspace-events", "K$")
+        .config("cluster-require-full-coverage", "no");
+    let cluster = Cluster::builder().nodes(nodes).replicas(0).start();
+    let redis = connect(&cluster.url(), "").await;
+    let mut all = redis.psubscribe(["*"]).await.unwrap();
+    for key in ["a", "b", "c"] {
+        let owner = cluster.owner(cluster.slot(key));
+        owner.call(["SET", key, "1"]);
+        assert_eq!(message(&mut all).await.channel(), format!("__keyspace@0__:{key}").as_bytes());
+        owner.call(["PUBLISH", "news", key]);
+        assert_eq!(message(&mut all).await.payload(), key.as_bytes());
+    }
+
+    // Whichever node brought the messages, the last one alive does in the end.
+    cluster.nodes()[..2].iter().for_each(Server::kill);
+    let publish = async {
+        loop {
+            cluster.nodes()[2].call(["PUBLISH", "news", "after"]);
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    };
+    let hear = async { while matches!(event(&mut all).await, Event::Gap(_)) {} };
+    tokio::select! { () = hear => {}, () = publish => {} }
+}
+
+#[tokio::test]
 async fn a_subscription_moves_to_the_primary_that_sentinel_promotes() {
     let set = SentinelSet::start();
     let redis = connect(&set.url(), "").await;
