@@ -18,10 +18,24 @@ use crate::{Call, Client, Error, ErrorKind, Result};
 const MOST_REMEMBERED: usize = 4096;
 /// What is safe to assume of any command: it is never sent twice, and may touch any key.
 const UNKNOWN: Spec = Spec::write("");
+/// How long a command is taken not to exist. A module may bring it at any time.
+const ABSENT_FOR: Duration = Duration::from_secs(1);
 
-/// What servers have said so far, by the command's name in lower case; `None` if they will not say.
+/// What servers have said so far, by the command's name in lower case.
 #[derive(Default)]
-pub(crate) struct Learned(RwLock<HashMap<Vec<u8>, Option<Arc<CommandInfo>>>>);
+pub(crate) struct Learned(RwLock<HashMap<Vec<u8>, Lesson>>);
+
+struct Lesson {
+    /// `None` if the server has no such command, or will not say.
+    info: Option<Arc<CommandInfo>>,
+    until: Option<Instant>,
+}
+
+impl Lesson {
+    fn holds(&self) -> bool {
+        self.until.is_none_or(|until| Instant::now() < until)
+    }
+}
 
 /// The questions about one command, which share its caller's deadline.
 struct Inquiry<'a> {
@@ -75,22 +89,22 @@ impl Inquiry<'_> {
 
     async fn info(&self, name: Vec<u8>) -> Result<Option<Arc<CommandInfo>>> {
         let learned = &self.client.core.learned.0;
-        if let Some(known) = learned.read().get(&name) {
-            return Ok(known.clone());
+        if let Some(lesson) = learned.read().get(&name).filter(|lesson| lesson.holds()) {
+            return Ok(lesson.info.clone());
         }
-        let info = match self.ask(self.client.command_info([&name])).await {
+        let (info, until) = match self.ask(self.client.command_info([&name])).await {
             Ok(mut infos) => match infos.pop().flatten() {
-                Some(info) => Some(Arc::new(info)),
-                // The server will say that it has no such command. A module may bring it later.
-                None => return Ok(None),
+                Some(info) => (Some(Arc::new(info)), None),
+                None => (None, Some(Instant::now() + ABSENT_FOR)),
             },
             Err(error) if !is_answer(&error) => return Err(error),
-            Err(error) if is_policy(&error) => None,
+            Err(error) if is_policy(&error) => (None, None),
             Err(_) => return Ok(None),
         };
         let mut learned = learned.write();
+        learned.retain(|_, lesson| lesson.holds());
         if learned.len() < MOST_REMEMBERED {
-            learned.insert(name, info.clone());
+            learned.insert(name, Lesson { info: info.clone(), until });
         }
         Ok(info)
     }

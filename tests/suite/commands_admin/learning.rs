@@ -91,8 +91,6 @@ async fn a_passing_failure_is_not_remembered() {
         ("-LOADING Redis is loading the dataset in memory\r\n", false),
         ("-BUSY Redis is busy running a script\r\n", false),
         ("-ERR the backend is away\r\n", true),
-        // The module is not loaded yet.
-        ("*1\r\n$-1\r\n", true),
     ];
     for (failure, sent) in passing {
         static PHASE: AtomicUsize = AtomicUsize::new(0);
@@ -114,6 +112,22 @@ async fn a_passing_failure_is_not_remembered() {
         }
         assert_eq!(count(&mock, "COMMAND"), asked + 1, "{failure}");
     }
+}
+
+#[tokio::test]
+async fn a_command_that_the_server_lacks_is_asked_about_once_a_second() {
+    let server = Server::start();
+    let redis = connect(server.url(), 3).await;
+    let asked = || server.calls("command") + server.calls("command|info");
+    let began = std::time::Instant::now();
+    for _ in 0..100 {
+        assert_says(redis.command("MOD.X").await, "unknown command");
+    }
+    let so_far = asked();
+    assert!((1..=1 + began.elapsed().as_secs()).contains(&so_far), "{so_far}");
+    // A module may have brought it by now.
+    let asks_again = || async { redis.command("MOD.X").await.is_err() && asked() > so_far };
+    respire_tests::eventually("it is asked about again", asks_again).await;
 }
 
 #[tokio::test]
