@@ -24,6 +24,7 @@ mod node;
 mod nodes;
 mod one_arg;
 mod observe;
+mod race;
 mod request;
 mod scan;
 #[cfg(feature = "serde")]

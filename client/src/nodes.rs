@@ -16,7 +16,7 @@ pub struct NodeClient {
 }
 
 impl Client {
-    /// Every server that holds data: each primary, followed by its replicas.
+    /// Each primary followed by its replicas, then any primary of a cluster that has no slots.
     ///
     /// ```no_run
     /// # async fn example(redis: respire::Client) -> respire::Result<()> {
@@ -26,8 +26,8 @@ impl Client {
     /// # Ok(()) }
     /// ```
     pub async fn nodes(&self) -> Result<Vec<NodeClient>> {
-        let layout =
-            self.core.topology.fresh_layout(Instant::now() + self.config().timeout).await?;
+        let give_up = Instant::now() + self.config().timeout;
+        let layout = self.core.topology.fresh_layout(give_up).await?;
         let handle = |address: &Address, is_primary| NodeClient {
             client: self.scoped(Scope::Node(address.clone())),
             address: address.clone(),
@@ -38,6 +38,8 @@ impl Client {
             nodes.push(handle(shard.primary.address(), true));
             nodes.extend(shard.replicas.iter().map(|replica| handle(replica.address(), false)));
         }
+        let spares = self.core.topology.spares(&layout, give_up).await;
+        nodes.extend(spares.iter().map(|spare| handle(spare, true)));
         Ok(nodes)
     }
 }

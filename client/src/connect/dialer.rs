@@ -5,8 +5,6 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures_util::StreamExt;
-use futures_util::stream::FuturesUnordered;
 use parking_lot::Mutex;
 use tokio::time::timeout;
 
@@ -18,6 +16,7 @@ use super::{ServerInfo, Transport, transport};
 use crate::address::Endpoint;
 use crate::config::{Config, Credentials};
 use crate::observe::{Telemetry, connect_span};
+use crate::race::first_success;
 use crate::{Address, Error, ErrorKind, Result};
 
 /// How long one of a name's addresses has to itself before the next is tried beside it.
@@ -118,7 +117,11 @@ impl Dial<'_> {
         let (stream, server) = match self.address.endpoint() {
             Endpoint::Unix(path) => self.negotiate(Peer::Unix(path), goal).await?,
             Endpoint::Tcp { host, port } => {
-                self.race(self.resolve(host, *port).await?, goal).await?
+                let peers = self.resolve(host, *port).await?;
+                let share = config.connect_timeout.div_f64(peers.len().max(1) as f64);
+                let attempts: Vec<_> =
+                    peers.into_iter().map(|peer| self.negotiate(Peer::Tcp(peer), goal)).collect();
+                first_success(attempts, share.min(HEAD_START), Error::is_lasting).await?
             }
         };
         let renew_at = credentials.as_ref().and_then(Credentials::renew_at);
@@ -135,41 +138,6 @@ impl Dial<'_> {
             (_, None) => tokio::net::lookup_host((host, port)).await.map(Iterator::collect),
         };
         found.map_err(|cause| no_connection("cannot resolve the name").caused_by(cause))
-    }
-
-    /// Tries the peers in order, without letting a silent one use up the whole timeout.
-    async fn race(
-        &self,
-        peers: Vec<SocketAddr>,
-        goal: Goal<'_>,
-    ) -> Result<(Transport, ServerInfo)> {
-        let share = goal.config.connect_timeout.div_f64(peers.len().max(1) as f64);
-        let mut waiting = peers.into_iter();
-        let mut running = FuturesUnordered::new();
-        let mut failure: Option<Error> = None;
-        loop {
-            running.extend(waiting.next().map(|peer| self.negotiate(Peer::Tcp(peer), goal)));
-            let outcome = match waiting.len() {
-                0 => Ok(running.next().await),
-                _ => timeout(share.min(HEAD_START), running.next()).await,
-            };
-            match outcome {
-                Ok(Some(Ok(opened))) => return Ok(opened),
-                // What a server said tells more than an address that led nowhere.
-                Ok(Some(Err(error))) => {
-                    if failure.as_ref().is_none_or(|kept| kept.kind() == ErrorKind::Connection) {
-                        failure = Some(error);
-                    }
-                    if let Some(error) = failure.take_if(|error| error.is_lasting()) {
-                        return Err(error);
-                    }
-                }
-                Ok(None) => {
-                    return Err(failure.unwrap_or_else(|| no_connection("the name has no address")));
-                }
-                Err(_head_start_over) => {}
-            }
-        }
     }
 
     /// Opens a connection, leaving out parts of the handshake for as long as the server hangs up.

@@ -14,12 +14,9 @@ mod tests;
 mod tls;
 mod transport;
 
-#[allow(unused_imports)]
-pub(crate) use {
-    dialer::{Connection, Dialer, Purpose},
-    server_info::{Flavor, Mode, ServerInfo, Version},
-    transport::Transport,
-};
+pub(crate) use self::dialer::{Connection, Dialer, Purpose};
+use self::server_info::{Flavor, Mode, ServerInfo, Version};
+pub(crate) use self::transport::Transport;
 
 pub(crate) mod exports {
     pub use super::server_info::{Flavor, Mode, ServerInfo, Version};

@@ -12,7 +12,7 @@ use crate::answer::Answer;
 use crate::request::{Request, Target, common_slot};
 use crate::spec::{Merge, Spread};
 use crate::topology::{Layout, key_slot};
-use crate::{Client, Error, Result};
+use crate::{Address, Client, Error, Result};
 
 /// A batch in which each request is for one node.
 pub(super) struct Parts {
@@ -27,7 +27,8 @@ struct Whole {
     homes: Vec<usize>,
 }
 
-/// On a cluster, cuts up the requests that concern several nodes, if there are any.
+/// Waits until the servers are ready for a batch. On a cluster, cuts up the requests that concern
+/// several nodes, if there are any.
 pub(super) async fn cut_up(
     client: &Client,
     requests: &[&mut Request],
@@ -41,6 +42,9 @@ pub(super) async fn cut_up(
     let named = |error: Error| error.in_command(first.name());
     let mut layout = topology.layout(give_up).await.map_err(named)?;
     if !layout.is_cluster() {
+        if requests.iter().any(|request| !request.spec().read_only) {
+            topology.writable(&layout, give_up).await.map_err(named)?;
+        }
         return Ok(None);
     }
     let refuse = |request: &Request, message: &'static str| {
@@ -58,23 +62,20 @@ pub(super) async fn cut_up(
     if let Some(request) = requests.iter().find(|request| request.spec().spread == Spread::Named) {
         return refuse(request, "changes one node of the cluster; call it on one of `nodes`");
     }
-    match (requests.iter().find(|request| is_broadcast(request)), shape) {
-        (Some(request), Shape::Transaction) => {
-            return refuse(
-                request,
-                "concerns every node of the cluster, and a transaction runs on one",
-            );
+    let mut spares = Vec::new();
+    if let Some(request) = requests.iter().find(|request| is_broadcast(request)) {
+        if shape == Shape::Transaction {
+            let message = "concerns every node of the cluster, and a transaction runs on one";
+            return refuse(request, message);
         }
-        (Some(_), _) => layout = Box::pin(topology.fresh_layout(give_up)).await.map_err(named)?,
-        (None, _)
-            if shape == Shape::Transaction
-                || !requests.iter().any(|request| is_spread(request)) =>
-        {
-            return Ok(None);
-        }
-        (None, _) => {}
+        layout = Box::pin(topology.fresh_layout(give_up)).await.map_err(named)?;
+        spares = topology.spares(&layout, give_up).await;
     }
-    Ok(Some(Parts::new(requests, &layout)))
+    if !is_broadcast(first) && first.target().is_none() && first.keys().next().is_none() {
+        Box::pin(layout.settle_home(give_up)).await.map_err(named)?;
+    }
+    let is_cut = shape != Shape::Transaction && requests.iter().any(|request| is_spread(request));
+    Ok(is_cut.then(|| Parts::new(requests, &layout, &spares)))
 }
 
 /// Whether the request must be cut up on a cluster.
@@ -92,27 +93,26 @@ fn is_broadcast(request: &Request) -> bool {
 }
 
 impl Parts {
-    fn new(requests: &[&mut Request], layout: &Layout) -> Self {
+    fn new(requests: &[&mut Request], layout: &Layout, spares: &[Address]) -> Self {
         let mut parts = Self { requests: Vec::with_capacity(requests.len()), wholes: Vec::new() };
         for request in requests {
             let first = parts.requests.len();
             let mut homes = Vec::new();
             let aimed = |target| request.aimed_at(target);
+            let spares = spares.iter().cloned().map(Target::Node);
             let merge = match request.spec().spread {
                 Spread::Split(merge) if is_spread(request) => {
                     homes = parts.split(request);
                     Some(merge)
                 }
                 Spread::Primaries(merge) => {
-                    parts.requests.extend(
-                        layout.shards.iter().map(|shard| aimed(Target::Slot(shard.first_slot))),
-                    );
+                    let owners = layout.shards.iter().map(|shard| Target::Slot(shard.first_slot));
+                    parts.requests.extend(owners.chain(spares).map(aimed));
                     Some(merge)
                 }
                 Spread::Nodes(merge) => {
-                    parts.requests.extend(
-                        layout.nodes().map(|node| aimed(Target::Node(node.address().clone()))),
-                    );
+                    let nodes = layout.nodes().map(|node| Target::Node(node.address().clone()));
+                    parts.requests.extend(nodes.chain(spares).map(aimed));
                     Some(merge)
                 }
                 Spread::One | Spread::Named | Spread::Split(_) => {

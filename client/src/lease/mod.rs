@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 pub(crate) use self::tenancy::Tenancy;
 pub use self::watch::Tx;
 use crate::client::Scope;
-use crate::dispatch::{Attempts, Fate};
+use crate::dispatch::{Attempts, Fate, latest_error};
 use crate::{Client, Error, ErrorKind, Result};
 
 /// A connection of one's own, with every method of [`Client`].
@@ -33,27 +33,30 @@ impl Client {
     ///
     /// On a cluster, the lease settles on the node that serves its first call.
     pub async fn lease(&self) -> Result<Lease> {
-        let tenancy = Tenancy::new(self, false);
         let mut attempts = Attempts::new(self.config(), Instant::now(), None, Duration::ZERO);
         let mut earlier = None;
         loop {
-            if self.core.topology.layout(attempts.give_up).await?.is_cluster() {
-                break;
-            }
-            let layout = self.core.topology.fresh_layout(attempts.give_up).await?;
-            let node = || Ok(layout.shard(None).primary.clone());
-            let Err(error) = tenancy.bind(self, node, attempts.give_up).await else { break };
-            if attempts.unconnected(&error) != Fate::NotRun
-                || !attempts.next(self.telemetry()).await
-            {
-                // An attempt that began just before the deadline does not say why.
-                return Err(earlier
-                    .filter(|_| error.kind() == ErrorKind::Timeout)
-                    .unwrap_or(error));
+            let tenancy = Tenancy::new(self, false);
+            let Err(error) = self.settle(&tenancy, attempts.give_up).await else {
+                return Ok(Lease(self.scoped(Scope::Lease(tenancy))));
+            };
+            let fate = attempts.unconnected(&error);
+            let error = latest_error(earlier.as_ref(), error);
+            if fate != Fate::NotRun || !attempts.next(self.telemetry()).await {
+                return Err(error);
             }
             earlier = Some(error);
         }
-        Ok(Lease(self.scoped(Scope::Lease(tenancy))))
+    }
+
+    /// Finds a new lease its connection or, on a cluster, a node for a first call without keys.
+    async fn settle(&self, tenancy: &Tenancy, give_up: Instant) -> Result<()> {
+        let layout = self.core.topology.layout(give_up).await?;
+        if layout.is_cluster() {
+            return if tenancy.is_chosen() { Ok(()) } else { layout.settle_home(give_up).await };
+        }
+        let layout = self.core.topology.fresh_layout(give_up).await?;
+        tenancy.bind(self, || Ok(layout.shard(None).primary.clone()), give_up).await.map(drop)
     }
 }
 

@@ -101,6 +101,10 @@ impl Tenancy {
         }
     }
 
+    pub(super) fn is_chosen(&self) -> bool {
+        self.chosen.is_some()
+    }
+
     pub(crate) fn is_watch(&self) -> bool {
         self.watch.is_some()
     }
@@ -109,16 +113,14 @@ impl Tenancy {
         self.bound.get()
     }
 
-    /// Checks a link out of `node`'s pool, unless one is held already.
+    /// Checks a link out of `node`'s pool, unless one is held already. Every call on the lease
+    /// begins here, so this is where it waits out a failover.
     pub(crate) async fn bind(
         &self,
         client: &Client,
         node: impl FnOnce() -> Result<Arc<Node>>,
         give_up: Instant,
     ) -> Result<&Bound> {
-        if let Some(bound) = self.bound() {
-            return Ok(bound);
-        }
         let checkout = || async {
             let node = match &self.chosen {
                 Some(address) => client.core.topology.node_at(address),
@@ -133,7 +135,11 @@ impl Tenancy {
                 multi => Ok(Bound { node, pooled, multi }),
             }
         };
-        Box::pin(self.bound.get_or_try_init(checkout)).await
+        let bound = match self.bound() {
+            Some(bound) => bound,
+            None => Box::pin(self.bound.get_or_try_init(checkout)).await?,
+        };
+        bound.node.writable(give_up).await.map(|()| bound)
     }
 
     pub(crate) fn link(&self) -> Result<Arc<Link>> {

@@ -2,6 +2,7 @@
 
 mod exclusive;
 mod health;
+mod hold;
 mod lane;
 mod stats;
 
@@ -17,6 +18,7 @@ use tokio_util::sync::CancellationToken;
 pub(crate) use self::exclusive::PooledLink;
 use self::exclusive::Supplier;
 pub(crate) use self::health::Health;
+use self::hold::Hold;
 use self::lane::Lane;
 use crate::connect::{Connection, Purpose};
 use crate::context::Context;
@@ -27,6 +29,7 @@ use crate::{Address, ConnectionEvent, Error, ErrorKind, Result};
 pub(crate) struct Node {
     remote: Arc<Remote>,
     lanes: Box<[Lane]>,
+    hold: Hold,
     pool: OnceLock<Pool<Supplier>>,
     deposed: AtomicBool,
     twins: Mutex<Vec<Weak<Node>>>,
@@ -94,6 +97,7 @@ impl Node {
         Arc::new(Self {
             remote,
             lanes: (0..lanes).map(|_| Lane::default()).collect(),
+            hold: Hold::default(),
             pool: OnceLock::new(),
             deposed: AtomicBool::new(false),
             twins: Mutex::default(),
@@ -193,9 +197,13 @@ impl Node {
         }
     }
 
-    /// The current shared link, which may have failed.
+    /// The current shared link, which may have failed. `None` while writes are held back, so that
+    /// every call takes the way on which reads are told from writes.
     #[inline]
     pub(crate) fn current_link(&self) -> Option<Arc<Link>> {
+        if self.hold.is_on.load(Relaxed) {
+            return None;
+        }
         self.lane().link.load_full()
     }
 
@@ -213,7 +221,9 @@ impl Node {
         };
         let timeout = self.remote.context.config.timeout;
         let link = self.remote.health.wait_for(timeout, give_up, ready).await;
-        link.map_err(|error| error.at(self.address()))
+        let link = link.map_err(|error| error.at(self.address()))?;
+        // A primary may come back just as it is being replaced.
+        self.writable(give_up).await.map(|()| link)
     }
 
     /// A link from the pool, for one owner.

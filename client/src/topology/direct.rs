@@ -1,7 +1,7 @@
 //! Servers that are named outright: one, a primary among several, or the way into a cluster.
 
 use super::plan::Plan;
-use super::probe::{Probe, first_success};
+use super::probe::{Probe, first_answer};
 use super::{State, cluster};
 use crate::connect::{Connection, Purpose};
 use crate::{Address, Error, ErrorKind, Mode, Result};
@@ -18,7 +18,7 @@ pub(super) async fn discover(state: &State, hint: Option<Address>) -> Result<Pla
     let any_role = hint.is_none() && config.seeds.len() == 1;
     let seeds = hint.iter().chain(&config.seeds);
     let attempts: Vec<_> = seeds.map(|seed| examine(state, seed, any_role)).collect();
-    let (address, connection) = match first_success(attempts).await? {
+    let (address, connection) = match first_answer(attempts).await? {
         Found::Cluster(plan) => return Ok(plan),
         Found::Single(address, connection) => (address, connection),
     };

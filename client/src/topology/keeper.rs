@@ -11,8 +11,8 @@ use crate::backoff::{Backoff, LONGEST_PAUSE};
 
 /// However much trouble is reported, refreshes are this far apart.
 const LEAST_GAP: Duration = Duration::from_millis(25);
-/// While a primary is out of reach, or trouble goes on that no refresh explains, a change is
-/// looked for this often.
+/// While a primary is out of reach or being replaced, or trouble goes on that no refresh explains,
+/// a change is looked for this often.
 const POLL: Duration = Duration::from_millis(200);
 
 /// Finds the servers, then keeps the layout true.
@@ -20,7 +20,7 @@ pub(super) async fn keep(state: &State) {
     find(state).await;
     match &state.sentinels {
         Some(sentinels) => {
-            tokio::join!(follow(state), announcements::listen(&state.context, sentinels));
+            tokio::join!(follow(state), announcements::listen(state, sentinels));
         }
         None => follow(state).await,
     }
@@ -46,7 +46,9 @@ async fn follow(state: &State) {
     let mut changes = state.changes.subscribe();
     let (mut gap, mut failed) = (Duration::ZERO, false);
     while let Some(layout) = state.layout.load_full() {
-        let troubled = failed || layout.shards.iter().any(|shard| shard.primary.is_troubled());
+        let troubled = failed
+            || layout.shards[0].primary.is_held()
+            || layout.shards.iter().any(|shard| shard.primary.is_troubled());
         drop(layout);
         let interval = if troubled { POLL } else { state.context.config.refresh_interval };
         let interval = interval.mul_f64(0.75 + fastrand::f64() / 4.0);

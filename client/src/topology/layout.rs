@@ -1,6 +1,8 @@
 //! An immutable picture of which node serves what.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::slot::SLOTS;
 use crate::ReadFrom;
@@ -11,6 +13,8 @@ pub(crate) struct Layout {
     pub(crate) shards: Vec<Shard>,
     /// In a cluster, the index into `shards` for each slot.
     pub(crate) slots: Option<Box<[u16; SLOTS]>>,
+    /// The index of the shard that gets work without keys while it is up.
+    pub(super) home: AtomicUsize,
 }
 
 pub(crate) struct Shard {
@@ -26,7 +30,7 @@ impl Layout {
         self.slots.is_some()
     }
 
-    /// The shard that serves `slot`. Work without a slot goes to the first that is not down.
+    /// The shard that serves `slot`. Work without a slot goes to one that is not down.
     #[inline]
     pub(crate) fn shard(&self, slot: Option<u16>) -> &Shard {
         &self.shards[self.index(slot)]
@@ -38,8 +42,14 @@ impl Layout {
         match (&self.slots, slot) {
             (None, _) => 0,
             (Some(slots), Some(slot)) => slots[slot as usize % SLOTS].into(),
-            (Some(_), None) => self.shards.iter().position(Shard::is_up).unwrap_or(0),
+            (Some(_), None) => self.first_up(),
         }
+    }
+
+    fn first_up(&self) -> usize {
+        let home = self.home.load(Relaxed);
+        let mut indexes = (home..self.shards.len()).chain(0..home);
+        indexes.find(|index| self.shards[*index].is_up()).unwrap_or(home)
     }
 
     pub(crate) fn nodes(&self) -> impl Iterator<Item = &Arc<Node>> {

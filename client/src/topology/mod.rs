@@ -14,6 +14,7 @@ mod plan;
 mod probe;
 mod sentinel;
 mod slot;
+mod spares;
 mod state;
 
 use std::sync::Arc;
@@ -23,6 +24,7 @@ use std::time::Instant;
 use arc_swap::Guard;
 use futures_util::future::{join_all, try_join_all};
 use tokio::sync::watch;
+use tokio::time::timeout_at;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::layout::Layout;
@@ -33,7 +35,7 @@ use crate::background::Background;
 use crate::context::Context;
 use crate::link::Link;
 use crate::node::Node;
-use crate::{Address, Error, ReadFrom, Result};
+use crate::{Address, Error, ErrorKind, ReadFrom, Result};
 
 pub(crate) struct Topology {
     state: Arc<State>,
@@ -95,9 +97,25 @@ impl Topology {
             || (self.is_direct() && self.state.is_unsettled())
         {
             // If no node will say, the work itself fails, with a better error.
-            let _ = tokio::time::timeout_at(give_up.into(), self.state.refresh()).await;
+            let _ = timeout_at(give_up.into(), self.state.refresh()).await;
         }
         self.layout(give_up).await
+    }
+
+    /// The primaries of a cluster that `layout` lacks, because they have no slots.
+    pub(crate) async fn spares(&self, layout: &Layout, give_up: Instant) -> Vec<Address> {
+        if !layout.is_cluster() {
+            return Vec::new();
+        }
+        // If no node will say, the work itself fails, with a better error.
+        let found = timeout_at(give_up.into(), Box::pin(spares::find(&self.state, layout))).await;
+        found.ok().and_then(Result::ok).unwrap_or_default()
+    }
+
+    /// Waits out any failover that would lose a write. The layout may be a new one afterwards.
+    pub(crate) async fn writable(&self, layout: &Layout, give_up: Instant) -> Result<()> {
+        let held = layout.shards[0].primary.writable(give_up).await;
+        held.or_else(|error| if error.kind() == ErrorKind::Timeout { Err(error) } else { Ok(()) })
     }
 
     /// Fires when the client is closed.
@@ -169,10 +187,13 @@ impl Topology {
         self.state.closed.cancel();
         self.keeper.stop();
         let mut links = Vec::new();
-        for node in self.state.nodes.lock().values() {
+        {
+            // A refresh publishes under this lock.
+            let nodes = self.state.nodes.lock();
             self.state.layout.store(None);
-            let (shared, pooled) = node.remove();
-            links.extend(shared.into_iter().chain(pooled));
+            for (shared, pooled) in nodes.values().map(|node| node.remove()) {
+                links.extend(shared.into_iter().chain(pooled));
+            }
         }
         self.state.health.clear();
         links.iter().for_each(|link| link.drain(Error::closed()));

@@ -4,14 +4,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use futures_util::StreamExt;
-use futures_util::stream::FuturesUnordered;
 use respire_resp::{Command, DecodeError, Reply, decode_with};
 
+use super::State;
 use crate::connect::{Connection, Purpose};
 use crate::context::Context;
 use crate::deadline::Deadline;
 use crate::link::{Cause, Link, Outcome, Sharing};
+use crate::race::first_success;
 use crate::{Address, Error, ErrorKind, Result};
 
 /// How long one server has to itself before the next is asked beside it.
@@ -40,6 +40,14 @@ impl Probe {
         purpose: Purpose,
     ) -> Result<Self> {
         Ok(Self::start(context, address, context.dialer.dial(address, purpose).await?))
+    }
+
+    /// Over the node's own link, if it has one open.
+    pub(super) async fn of(state: &State, address: &Address) -> Result<Self> {
+        match state.known(address).and_then(|node| node.open_link()) {
+            Some(link) => Ok(Self::over(link, state.context.config.timeout)),
+            None => Self::dial(&state.context, address, Purpose::Primary).await,
+        }
     }
 
     /// The reply to one command, even if it is an error.
@@ -85,38 +93,9 @@ impl Drop for Probe {
     }
 }
 
-/// The first success among `attempts`, each of which starts when the last has failed or had its
-/// head start. Of the errors, one in which a server spoke is kept over one that reached nobody.
-pub(super) async fn first_success<T>(
-    attempts: impl IntoIterator<Item = impl Future<Output = Result<T>>>,
+/// The first success among `questions`. What one server refuses, another may allow.
+pub(super) async fn first_answer<T>(
+    questions: impl IntoIterator<Item = impl Future<Output = Result<T>>>,
 ) -> Result<T> {
-    let mut waiting = attempts.into_iter().peekable();
-    let mut running = FuturesUnordered::new();
-    let mut failure = None;
-    loop {
-        running.extend(waiting.next());
-        let finished = match waiting.peek() {
-            None => Ok(running.next().await),
-            Some(_) => tokio::time::timeout(HEAD_START, running.next()).await,
-        };
-        match finished {
-            Ok(Some(Ok(found))) => return Ok(found),
-            Ok(Some(Err(error))) => keep_telling(&mut failure, error),
-            Ok(None) => return Err(failure.unwrap_or_else(nobody)),
-            Err(_head_start_over) => {}
-        }
-    }
-}
-
-pub(super) fn keep_telling(kept: &mut Option<Error>, error: Error) {
-    if kept
-        .as_ref()
-        .is_none_or(|kept| matches!(kept.kind(), ErrorKind::Connection | ErrorKind::Timeout))
-    {
-        *kept = Some(error);
-    }
-}
-
-pub(super) fn nobody() -> Error {
-    Error::new(ErrorKind::Config, "there is no server to ask")
+    first_success(questions, HEAD_START, |_| false).await
 }

@@ -1,5 +1,6 @@
 //! Learning a service's primary from its Sentinels.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use futures_util::StreamExt;
@@ -10,9 +11,11 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, timeout_at};
 
 use super::plan::Plan;
-use super::probe::{HEAD_START, Probe, keep_telling, nobody};
+use super::probe::{HEAD_START, Probe};
 use super::{Layout, State};
 use crate::connect::Purpose;
+use crate::deadline::FOREVER;
+use crate::race::Failures;
 use crate::{Address, Error, ErrorKind, Result};
 
 /// Far more than any deployment has; a Sentinel never forgets a peer that has gone.
@@ -31,16 +34,20 @@ pub(super) struct Sentinels {
 }
 
 /// What one Sentinel believes.
+#[derive(Clone)]
 struct Opinion {
     epoch: u64,
     primary: Address,
     replicas: Vec<Address>,
     peers: Vec<Address>,
+    /// Whether it is leading a failover that has yet to promote a replica, if it will say.
+    is_promoting: Option<bool>,
 }
 
 /// What came of asking them all.
 struct Poll {
-    newest: Opinion,
+    /// Each Sentinel that answered promptly. Never empty; the newest comes first.
+    opinions: Vec<(Address, Opinion)>,
     /// Every known Sentinel answered.
     is_complete: bool,
     failed: Vec<Address>,
@@ -61,8 +68,17 @@ impl Sentinels {
         state: &State,
         layout: Option<&Layout>,
     ) -> Result<Option<Plan>> {
-        let Poll { newest, is_complete, failed } = self.poll(state).await?;
-        let Opinion { epoch, primary, replicas, peers } = newest;
+        let asked = std::time::Instant::now();
+        let Poll { opinions, is_complete, failed } = self.poll(state).await?;
+        let Opinion { epoch, primary, replicas, peers, .. } = opinions[0].1.clone();
+        // For a client that has just started, or has missed an announcement.
+        for (sentinel, opinion) in opinions.iter().filter(|(_, it)| it.primary == primary) {
+            match opinion.is_promoting {
+                Some(true) => state.node_at(&primary).hold(sentinel),
+                Some(false) => state.node_at(&primary).release(sentinel, asked),
+                None => {}
+            }
+        }
         self.learn(peers, &failed, state.context.config.seeds.len());
         let current = layout.map(|layout| layout.shards[0].primary.address());
         // Epochs start again if the Sentinels are replaced, which shows once all have answered.
@@ -98,40 +114,32 @@ impl Sentinels {
         });
     }
 
-    /// Asks every Sentinel, and believes the newest of those that answer promptly.
+    /// Asks every Sentinel, and waits only briefly for the others once one has answered.
     async fn poll(&self, state: &State) -> Result<Poll> {
         let known = self.known.borrow().clone();
         let mut asked = FuturesUnordered::new();
-        for address in &known {
-            asked.push(async move { (address, self.ask(state, address).await) });
+        for address in known {
+            asked.push(async move { (self.ask(state, &address).await, address) });
         }
-        let (mut failure, mut failed) = (None, Vec::new());
-        let mut newest = loop {
-            match asked.next().await {
-                Some((_, Ok(opinion))) => break opinion,
-                Some((address, Err(error))) => {
-                    keep_telling(&mut failure, error);
-                    failed.push(address.clone());
-                }
-                None => return Err(failure.unwrap_or_else(nobody)),
-            }
-        };
-        let grace = Instant::now() + HEAD_START;
-        while let Ok(Some((address, opinion))) = timeout_at(grace, asked.next()).await {
+        let (mut opinions, mut failed, mut failures) = (vec![], vec![], Failures::default());
+        let mut grace = Instant::now() + FOREVER;
+        while let Ok(Some((opinion, address))) = timeout_at(grace, asked.next()).await {
             match opinion {
-                Ok(opinion) if opinion.epoch > newest.epoch => newest = opinion,
-                Ok(_) => {}
-                Err(_) => failed.push(address.clone()),
+                Ok(opinion) => {
+                    grace = grace.min(Instant::now() + HEAD_START);
+                    opinions.push((address, opinion));
+                }
+                Err(error) => {
+                    failures.add(error);
+                    failed.push(address);
+                }
             }
         }
-        Ok(Poll { newest, is_complete: failed.is_empty() && asked.is_empty(), failed })
-    }
-
-    /// Zero if the Sentinel will not say.
-    async fn epoch_at(&self, probe: &Probe) -> u64 {
-        let words = ["SENTINEL", "MASTER", &self.service];
-        let details = probe.ask(&words, |reply| reply.decode::<Fields>()).await;
-        details.ok().and_then(|details| details.get("config-epoch")?.parse().ok()).unwrap_or(0)
+        if opinions.is_empty() {
+            return Err(failures.most_telling());
+        }
+        opinions.sort_by_key(|(_, opinion)| Reverse(opinion.epoch));
+        Ok(Poll { opinions, is_complete: failed.is_empty() && asked.is_empty(), failed })
     }
 
     async fn ask(&self, state: &State, address: &Address) -> Result<Opinion> {
@@ -141,10 +149,13 @@ impl Sentinels {
         // During a failover only this command names the promoted replica, and it gives no epoch.
         let words = ["SENTINEL", "GET-MASTER-ADDR-BY-NAME", service];
         let named = || probe.ask(&words, |reply| reply.decode::<Option<(String, u16)>>());
-        let before = self.epoch_at(&probe).await;
+        let describe = ["SENTINEL", "MASTER", service];
+        let details = async || probe.ask(&describe, |reply| reply.decode::<Fields>()).await.ok();
+        let before = details().await;
         let mut primary = named().await?;
-        let epoch = self.epoch_at(&probe).await;
-        if epoch != before {
+        let details = details().await;
+        let epoch = epoch_in(details.as_ref());
+        if epoch != epoch_in(before.as_ref()) {
             primary = named().await?;
         }
         let Some((host, port)) = primary else {
@@ -161,8 +172,19 @@ impl Sentinels {
             primary: map(Address::tcp(&host, port)),
             replicas: replicas.into_iter().map(map).collect(),
             peers: peers.into_iter().map(map).collect(),
+            is_promoting: details.as_ref().map(is_promoting),
         })
     }
+}
+
+/// Zero if the Sentinel will not say.
+fn epoch_in(details: Option<&Fields>) -> u64 {
+    details.and_then(|details| details.get("config-epoch")?.parse().ok()).unwrap_or(0)
+}
+
+fn is_promoting(details: &Fields) -> bool {
+    let state = details.get("failover-state").map(String::as_str);
+    matches!(state, Some("select_slave" | "send_slaveof_noone" | "wait_promotion"))
 }
 
 /// The addresses of the listed servers that are up and, if they are replicas, in step.

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use arc_swap::ArcSwapOption;
@@ -135,9 +136,10 @@ impl State {
 
     fn publish(&self, plan: &Plan) -> Result<()> {
         let primaries: HashSet<_> = plan.shards.iter().map(|shard| &shard.primary).collect();
-        let was = self.layout.load_full().filter(|_| self.sentinels.is_some());
-        let deposed = was.map(|layout| layout.shards[0].primary.clone());
-        let deposed = deposed.filter(|node| !primaries.contains(node.address()));
+        let was = self.layout.load_full();
+        let deposed = was.as_ref().map(|layout| layout.shards[0].primary.clone());
+        let deposed =
+            deposed.filter(|node| self.sentinels.is_some() && !primaries.contains(node.address()));
         if let Some(node) = &deposed {
             self.nodes.lock().remove(node.address());
         }
@@ -152,17 +154,20 @@ impl State {
             replicas: shard.replicas.iter().map(node).collect(),
             first_slot: shard.first_slot,
         });
-        let layout = Arc::new(Layout { shards: shards.collect(), slots: plan.slots.clone() });
+        let (shards, slots) = (shards.collect(), plan.slots.clone());
+        let layout = Arc::new(Layout { shards, slots, home: 0.into() });
+        let home = was.as_ref().map_or(0, |was| was.shards[was.home.load(Relaxed)].first_slot);
+        layout.home.store(layout.index(Some(home)), Relaxed);
         let listed: HashSet<_> = layout.nodes().map(|node| node.address()).collect();
         let mut nodes = self.nodes.lock();
         if self.closed.is_cancelled() {
             return Err(Error::closed());
         }
         let gone: Vec<_> = nodes.extract_if(|address, _| !listed.contains(address)).collect();
-        let old = self.layout.swap(Some(layout.clone()));
+        self.layout.store(Some(layout.clone()));
         drop(nodes);
 
-        old.inspect(|old| self.announce(old, &layout));
+        was.inspect(|was| self.announce(was, &layout));
         gone.into_iter().for_each(|(_, node)| farewell::dismiss(node, &self.context, false));
         deposed.into_iter().for_each(|node| farewell::dismiss(node, &self.context, true));
         self.health.clear();

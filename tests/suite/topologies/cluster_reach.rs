@@ -133,3 +133,16 @@ async fn nodes_that_announce_ipv6_are_reached() {
     assert_eq!(redis.exists(&keys).await.unwrap(), 30);
     assert!(redis.nodes().await.unwrap().iter().all(|node| node.address().host() == Some("::1")));
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn calls_without_keys_pass_over_a_dead_shard_that_was_never_dialled() {
+    let cluster = Cluster::builder().replicas(0).node_timeout(Duration::from_secs(60)).start();
+    let first = &cluster.nodes()[0];
+    for fault in [Server::freeze, Server::kill] {
+        let connect = async || Client::connect(cluster.nodes()[1].url()).await.unwrap();
+        let (redis, lessor) = (connect().await, connect().await);
+        fault(first);
+        redis.publish("news", "hello").await.unwrap();
+        lessor.lease().await.unwrap().ping().await.unwrap();
+    }
+}

@@ -83,6 +83,40 @@ async fn nodes_can_be_listed_and_addressed() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_primary_without_slots_is_reached_like_any_other() {
+    let (cluster, redis) = small_cluster().await;
+    let spare = Server::builder().config("cluster-enabled", "yes").start();
+    let all = || cluster.nodes().iter().chain([&spare]);
+    for node in cluster.nodes() {
+        spare.call(["CLUSTER", "MEET", "127.0.0.1", &node.port().to_string()]);
+    }
+    let has_met = |node: &Server| {
+        node.call(["CLUSTER", "NODES"]).text().matches("master -").count() == 4
+            && node.call(["CLUSTER", "INFO"]).text().contains("cluster_state:ok")
+    };
+    respire_tests::wait_until("the nodes have met", || all().all(has_met));
+
+    let listed = async || redis.nodes().await.unwrap();
+    respire_tests::eventually("it is listed", || async { listed().await.len() == 4 }).await;
+    assert!(listed().await.iter().all(|node| node.is_primary()));
+    let sha: String = redis.command("SCRIPT LOAD").arg("return 7").decode().await.unwrap();
+    assert_eq!(spare.call(["SCRIPT", "EXISTS", &sha]).list()[0].integer(), 1);
+    let library = "#!lua name=seven\nredis.register_function('seven', function() return 7 end)";
+    match redis.function_load(library).await {
+        Ok(_) => assert_eq!(spare.call(["FCALL", "seven", "0"]).integer(), 7),
+        Err(error) => assert_eq!(error.kind(), ErrorKind::Unsupported, "{error}"),
+    }
+
+    // It holds keys before it owns their slot.
+    redis.set("a", 1).await.unwrap();
+    let step = cluster.begin_move(cluster.slot("a"), &spare);
+    step.move_key("a");
+    assert_eq!(redis.dbsize().await.unwrap(), 1);
+    step.finish();
+    assert_eq!(redis.dbsize().await.unwrap(), 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn valkey_has_numbered_databases() {
     respire_tests::needs!(valkey(9, 0));
     let nodes = Server::builder().config("cluster-databases", 4);

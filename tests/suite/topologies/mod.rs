@@ -14,6 +14,7 @@ mod replicas;
 mod scans;
 mod scripts;
 mod sentinel;
+mod sentinel_holds;
 mod sentinel_mocks;
 
 use std::collections::BTreeSet;

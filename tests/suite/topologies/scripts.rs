@@ -63,3 +63,13 @@ fn a_script_that_wrote_is_not_repeated_for_a_refusal_in_the_servers_own_words() 
         assert_eq!(redis.get("n").decode::<usize>().await.unwrap(), 3 * errors.len());
     });
 }
+
+#[test]
+fn in_a_transaction_a_script_is_not_repeated_whatever_it_returns() {
+    static FORGER: Script<()> =
+        Script::new("redis.call('INCR', KEYS[1]) return {err = 'LOADING Redis is ' .. 'loading'}");
+    on_every_topology(|redis| async move {
+        assert!(redis.multi(redis.eval(&FORGER, ["n"], ())).await.unwrap_err().may_have_run());
+        assert_eq!(redis.get("n").decode::<u8>().await.unwrap(), 1);
+    });
+}

@@ -1,0 +1,48 @@
+//! Trying several servers, without letting a silent one hold things up.
+
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+
+use crate::{Error, ErrorKind, Result};
+
+/// The first success among `attempts`, each of which starts when the last has failed or had its
+/// `head_start`. An error that `is_final` ends them all.
+pub(crate) async fn first_success<T>(
+    attempts: impl IntoIterator<Item = impl Future<Output = Result<T>>>,
+    head_start: Duration,
+    is_final: fn(&Error) -> bool,
+) -> Result<T> {
+    let mut waiting = attempts.into_iter().peekable();
+    let mut running = FuturesUnordered::new();
+    let mut failures = Failures::default();
+    loop {
+        running.extend(waiting.next());
+        let finished = match waiting.peek() {
+            None => Ok(running.next().await),
+            Some(_) => tokio::time::timeout(head_start, running.next()).await,
+        };
+        match finished {
+            Ok(Some(Err(error))) if !is_final(&error) => failures.add(error),
+            Ok(Some(result)) => return result,
+            Ok(None) => return Err(failures.most_telling()),
+            Err(_head_start_over) => {}
+        }
+    }
+}
+
+/// Of several errors, one in which a server spoke is kept over one that reached nobody.
+#[derive(Default)]
+pub(crate) struct Failures(Option<Error>);
+
+impl Failures {
+    pub(crate) fn add(&mut self, error: Error) {
+        self.0.take_if(|kept| matches!(kept.kind(), ErrorKind::Connection | ErrorKind::Timeout));
+        self.0.get_or_insert(error);
+    }
+
+    pub(crate) fn most_telling(self) -> Error {
+        self.0.unwrap_or_else(|| Error::new(ErrorKind::Connection, "the name has no address"))
+    }
+}
