@@ -1,6 +1,8 @@
 //! Who is told that replies are out of date, by the server and by the client's own writes.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 
 use arc_swap::ArcSwap;
 use respire_resp::{DecodeError, Reply, decode_with};
@@ -20,23 +22,36 @@ pub(super) type Listener = Arc<dyn Fn(Invalidation<'_>) + Send + Sync>;
 
 /// The listeners of one client's trackers.
 #[derive(Default)]
-pub(crate) struct Trackers(ArcSwap<Vec<Listener>>);
+pub(crate) struct Trackers {
+    listeners: ArcSwap<Vec<Listener>>,
+    /// Set for good by the first, so that a client without any pays one plain load for a write.
+    are_present: AtomicBool,
+}
 
 impl Trackers {
     pub(super) fn add(&self, listener: &Listener) {
-        self.0.rcu(|known| known.iter().chain([listener]).cloned().collect::<Vec<_>>());
+        self.are_present.store(true, SeqCst);
+        self.listeners.rcu(|known| known.iter().chain([listener]).cloned().collect::<Vec<_>>());
     }
 
     pub(super) fn remove(&self, listener: &Listener) {
         let is_other = |known: &&Listener| !Arc::ptr_eq(known, listener);
-        self.0.rcu(|known| known.iter().filter(is_other).cloned().collect::<Vec<_>>());
+        self.listeners.rcu(|known| known.iter().filter(is_other).cloned().collect::<Vec<_>>());
+    }
+
+    /// False only if the client has never had a tracker.
+    #[inline]
+    pub(crate) fn are_present(&self) -> bool {
+        self.are_present.load(SeqCst)
     }
 
     /// Announces what `request` may have changed. The server's own word comes over another
     /// connection, too late for a caller who reads what it has just written.
     #[inline]
     pub(crate) fn wrote(&self, request: &Request) {
-        self.0.load().iter().for_each(|listener| announce_write(request, listener));
+        if self.are_present() {
+            self.listeners.load().iter().for_each(|listener| announce_write(request, listener));
+        }
     }
 }
 
