@@ -1,3 +1,5 @@
+use std::cell::Cell;
+
 use bytes::Bytes;
 
 use super::Reply;
@@ -6,6 +8,10 @@ use crate::protocol_error::{Fault, ProtocolError};
 
 /// The least that is worth keeping a frame's buffer alive for.
 const LARGE: usize = 64 << 10;
+/// From this length on, checking UTF-8 with vector instructions pays.
+const VECTOR: usize = 64;
+/// Values that are longer than this on average gain nothing from being checked together.
+const SHORT_TEXT: usize = 1024;
 
 /// A position in a frame.
 pub(crate) struct Cursor<'a> {
@@ -13,12 +19,14 @@ pub(crate) struct Cursor<'a> {
     /// The values that have been announced, at any depth, and not yet begun.
     pub(super) owed: usize,
     frame: Option<&'a Bytes>,
+    /// The end of the frame as text, once that has been tried. Empty if it is not UTF-8.
+    checked: Cell<Option<&'a str>>,
 }
 
 impl<'a> Cursor<'a> {
     #[inline]
     pub(crate) fn new(rest: &'a [u8], frame: Option<&'a Bytes>) -> Self {
-        Self { rest, owed: 1, frame }
+        Self { rest, owed: 1, frame, checked: Cell::new(None) }
     }
 
     #[inline(always)]
@@ -53,6 +61,30 @@ impl<'a> Cursor<'a> {
             self.read()?;
         }
         Ok(())
+    }
+
+    /// The last value's `body` as text, where there is a quicker way to tell than the usual check.
+    #[inline(always)]
+    pub(super) fn quick_text(&self, body: &'a [u8]) -> Option<&'a str> {
+        match self.checked.get() {
+            Some(checked) => {
+                let start = body.as_ptr().addr().wrapping_sub(checked.as_ptr().addr());
+                if let Some(text) = checked.get(start..start.wrapping_add(body.len())) {
+                    return Some(text);
+                }
+            }
+            None if self.rest.len() >= VECTOR => self.check_rest(),
+            None => {}
+        }
+        if body.len() >= VECTOR { simdutf8::basic::from_utf8(body).ok() } else { None }
+    }
+
+    /// RESP's own bytes are ASCII, so one pass over a frame vouches for all the strings in it.
+    #[inline(never)]
+    fn check_rest(&self) {
+        let pays = self.rest.len() <= self.owed.saturating_mul(SHORT_TEXT);
+        let text = pays.then(|| simdutf8::compat::from_utf8(self.rest).ok()).flatten();
+        self.checked.set(Some(text.unwrap_or_default()));
     }
 
     /// Shares `part` of the frame, if it is large enough to justify keeping the rest alive.

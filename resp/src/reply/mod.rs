@@ -6,6 +6,7 @@ mod error;
 mod from_reply;
 mod items;
 mod scalars;
+mod staged;
 
 use std::fmt;
 
@@ -102,7 +103,9 @@ impl<'r, 'a> Reply<'r, 'a> {
     /// Borrows the same [`bytes`](Self::bytes) as UTF-8 text.
     #[inline]
     pub fn text(&self) -> Result<&'a str, DecodeError> {
-        str::from_utf8(self.bytes()?).map_err(DecodeError::not_utf8)
+        let body = self.bytes()?;
+        let quick = self.cursor.quick_text(body);
+        quick.map_or_else(|| str::from_utf8(body).map_err(DecodeError::not_utf8), Ok)
     }
 
     /// Reads the elements of any aggregate. A map gives key, value, key, value and so on.

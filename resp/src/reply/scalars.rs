@@ -31,9 +31,12 @@ impl FromReply for Bytes {
 impl FromReply for String {
     #[inline(always)]
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
-        // Validation is faster on the copy, which is aligned.
-        Self::from_utf8(reply.bytes()?.to_vec())
-            .map_err(|error| DecodeError::not_utf8(error.utf8_error()))
+        let body = reply.bytes()?;
+        if let Some(text) = reply.cursor.quick_text(body) {
+            return Ok(text.to_owned());
+        }
+        // The usual check is faster on the copy, which is aligned.
+        Self::from_utf8(body.to_vec()).map_err(|error| DecodeError::not_utf8(error.utf8_error()))
     }
 }
 
