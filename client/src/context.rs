@@ -7,6 +7,7 @@ use tokio::sync::Notify;
 use crate::Result;
 use crate::config::Config;
 use crate::connect::Dialer;
+use crate::link::Crowd;
 use crate::observe::Telemetry;
 
 pub(crate) struct Context {
@@ -14,6 +15,7 @@ pub(crate) struct Context {
     pub(crate) dialer: Dialer,
     /// Rung when something suggests that the layout is out of date.
     pub(crate) trouble: Notify,
+    pub(crate) crowd: Arc<Crowd>,
 }
 
 impl Context {
@@ -24,6 +26,6 @@ impl Context {
     pub(crate) fn new(config: Config) -> Result<Arc<Self>> {
         let config = Arc::new(config);
         let dialer = Dialer::new(config.clone())?;
-        Ok(Arc::new(Self { config, dialer, trouble: Notify::new() }))
+        Ok(Arc::new(Self { config, dialer, trouble: Notify::new(), crowd: Arc::default() }))
     }
 }

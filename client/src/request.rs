@@ -174,16 +174,28 @@ impl Request {
     }
 }
 
-/// The one Cluster slot of all `keys`, if there are any.
-pub(crate) fn common_slot<'k>(mut keys: impl Iterator<Item = &'k [u8]>) -> Result<Option<u16>> {
+/// The one Cluster slot of all `keys`, if there are any; else two keys that are in different ones.
+#[inline]
+pub(crate) fn only_slot<'k>(
+    mut keys: impl Iterator<Item = &'k [u8]>,
+) -> Result<Option<u16>, [&'k [u8]; 2]> {
     let Some(first) = keys.next() else { return Ok(None) };
     let slot = key_slot(first);
-    let Some(other) = keys.find(|key| key_slot(key) != slot) else { return Ok(Some(slot)) };
+    keys.find(|key| key_slot(key) != slot).map_or(Ok(Some(slot)), |other| Err([first, other]))
+}
+
+/// Like `only_slot`, with an error for the user.
+pub(crate) fn common_slot<'k>(keys: impl Iterator<Item = &'k [u8]>) -> Result<Option<u16>> {
+    only_slot(keys).map_err(across_slots)
+}
+
+#[cold]
+fn across_slots([first, other]: [&[u8]; 2]) -> Error {
     let message = format!(
         "the keys {:?} and {:?} are in different Cluster slots; give keys that are used together \
          one hash tag, as in {{user:1}}:name and {{user:1}}:mail",
         String::from_utf8_lossy(first),
         String::from_utf8_lossy(other),
     );
-    Err(Error::new(ErrorKind::Usage, message))
+    Error::new(ErrorKind::Usage, message)
 }

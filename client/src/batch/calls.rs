@@ -36,6 +36,15 @@ pub struct Requests<'r> {
     pub(super) list: Vec<&'r mut Request>,
 }
 
+impl<'r> Requests<'r> {
+    /// The requests of `calls`, in order, for `runner` to send.
+    pub(super) fn of(calls: &'r mut impl Calls, runner: &'r Client) -> Vec<&'r mut Request> {
+        let mut requests = Self { runner, list: Vec::new() };
+        calls.list(&mut requests);
+        requests.list
+    }
+}
+
 /// A batch's results, which its calls read in order.
 #[doc(hidden)]
 #[expect(missing_debug_implementations)]

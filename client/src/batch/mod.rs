@@ -6,7 +6,7 @@ mod origin;
 
 use std::fmt;
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -15,7 +15,8 @@ pub use self::calls::Calls;
 use self::calls::{Answers, Requests};
 pub use self::mixed::{Batch, Handle, Replies};
 use crate::deadline::FOREVER;
-use crate::dispatch::{self, Shape};
+use crate::dispatch::{self, Shape, Tried, direct};
+use crate::link::Ticket;
 use crate::request::Options;
 use crate::{Client, Error, Result};
 
@@ -32,6 +33,8 @@ pub struct Pipeline<'a, C: Calls, R = <C as Calls>::Output> {
     options: Options,
     calls: Option<C>,
     read: fn(&mut C, Answers) -> Result<R>,
+    /// Set while the batch is on its way, if that is the direct one.
+    ticket: Option<Ticket>,
     running: Option<BoxFuture<'a, Result<R>>>,
 }
 
@@ -71,17 +74,25 @@ impl<'a, C: Calls> Pipeline<'a, C> {
         let read = |calls: &mut C, mut answers: Answers| {
             calls.output(&mut answers).map_err(|error| answers.fail(error))
         };
-        Self { client, shape, options: Options::default(), calls: Some(calls), read, running: None }
+        Self {
+            client,
+            shape,
+            options: Options::default(),
+            calls: Some(calls),
+            read,
+            ticket: None,
+            running: None,
+        }
     }
 
     /// Gives a `Result` for each call. The batch as a whole fails only if no call got a reply.
     pub fn each(self) -> Pipeline<'a, C, C::Each> {
-        let Self { client, shape, options, calls, .. } = self;
+        let Self { client, shape, options, calls, ticket, .. } = self;
         let read = |calls: &mut C, mut answers: Answers| match answers.unanswered() {
             Some(error) => Err(error),
             None => Ok(calls.each(&mut answers)),
         };
-        Pipeline { client, shape, options, calls, read, running: None }
+        Pipeline { client, shape, options, calls, read, ticket, running: None }
     }
 }
 
@@ -99,22 +110,46 @@ impl<C: Calls, R> Pipeline<'_, C, R> {
     }
 }
 
-// The calls are moved into the boxed future before anything refers to them.
+// Nothing refers to the calls between polls, unless they have been moved into the boxed future.
 impl<C: Calls, R> Unpin for Pipeline<'_, C, R> {}
 
 impl<'a, C: Calls + 'a, R: 'a> Future for Pipeline<'a, C, R> {
     type Output = Result<R>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<R>> {
-        if let Some(mut calls) = self.calls.take() {
-            let Self { client, shape, options, read, .. } = *self;
-            self.running = Some(Box::pin(async move {
-                let mut requests = Requests { runner: client, list: Vec::new() };
-                calls.list(&mut requests);
-                let results =
-                    dispatch::batch(client, &mut requests.list, shape, options, None).await?;
-                let answers = Answers { results, len: requests.list.len(), read: 0 };
-                read(&mut calls, answers)
+        let Self { client, shape, options, read, .. } = *self;
+        let Self { calls, ticket, running, .. } = &mut *self;
+        let ended = match ticket {
+            Some(sent) => Some((ready!(sent.poll(cx)), sent.link().clone())),
+            None => None,
+        };
+        *ticket = None;
+        if let Some(mut own) = calls.take() {
+            let mut requests = Requests::of(&mut own, client);
+            let len = requests.len();
+            let tried = match ended {
+                None => {
+                    *ticket =
+                        direct::submit_batch(client, &mut requests, shape, options, cx.waker());
+                    if ticket.is_some() {
+                        *calls = Some(own);
+                        return Poll::Pending;
+                    }
+                    None
+                }
+                Some(((outcome, times), link)) => match direct::results(outcome, &link, shape, len)
+                {
+                    Ok(results) => {
+                        dispatch::announce_writes(client, &requests);
+                        return Poll::Ready(read(&mut own, Answers { results, len, read: 0 }));
+                    }
+                    Err(outcome) => Some(Tried { link, outcome, times, observation: None }),
+                },
+            };
+            *running = Some(Box::pin(async move {
+                let mut requests = Requests::of(&mut own, client);
+                let results = dispatch::batch(client, &mut requests, shape, options, tried).await?;
+                read(&mut own, Answers { results, len, read: 0 })
             }));
         }
         let Some(running) = &mut self.running else {
@@ -122,7 +157,7 @@ impl<'a, C: Calls + 'a, R: 'a> Future for Pipeline<'a, C, R> {
                 "the batch was polled before it was changed, or after it had finished",
             )));
         };
-        let result = std::task::ready!(running.as_mut().poll(cx));
+        let result = ready!(running.as_mut().poll(cx));
         self.running = None;
         Poll::Ready(result)
     }

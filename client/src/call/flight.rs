@@ -1,21 +1,18 @@
 //! A call's way from its first poll to its reply. None of this depends on the reply type.
 
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker, ready};
-use std::time::Instant;
+use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use respire_resp::DecodeError;
 
 use crate::answer::{Answer, decode_error};
-use crate::client::Scope;
-use crate::deadline::Deadline;
-use crate::dispatch::{self, Shape, Tried};
+use crate::dispatch::{self, Tried, direct};
 use crate::error::is_error_reply;
 use crate::link::{Link, Outcome, Ticket};
 use crate::observe::Observation;
-use crate::request::{Request, common_slot};
+use crate::request::Request;
 use crate::{Client, Error, Result};
 
 pub(crate) struct Flight<'a> {
@@ -27,7 +24,7 @@ pub(crate) struct Flight<'a> {
 enum State<'a> {
     Unsent,
     /// The hot path: the command went straight onto a shared link.
-    Sent(Ticket, Instant, Option<Box<Observation>>),
+    Sent(Ticket, Option<Box<Observation>>),
     /// Everything else: no link, no room, a link of its own, or a second attempt.
     Dispatched(BoxFuture<'a, (Request, Result<Answer>)>),
     Answered(Option<Arc<Link>>),
@@ -52,16 +49,18 @@ impl<'a> Flight<'a> {
     pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<Bytes>> {
         loop {
             let tried = match &mut self.state {
-                State::Unsent => match self.submit(cx.waker()) {
-                    Some(sent) => {
-                        self.state = sent;
-                        return Poll::Pending;
+                State::Unsent => {
+                    match direct::submit_call(self.client, &mut self.request, cx.waker()) {
+                        Some((ticket, observation)) => {
+                            self.state = State::Sent(ticket, observation);
+                            return Poll::Pending;
+                        }
+                        None => None,
                     }
-                    None => None,
-                },
+                }
                 State::Sent(ticket, ..) if ticket.is_spent() => return Poll::Ready(Err(spent())),
-                State::Sent(ticket, start, observation) => match ready!(ticket.poll(cx)) {
-                    (Outcome::One(reply), written) if !is_error_reply(&reply) => {
+                State::Sent(ticket, observation) => match ready!(ticket.poll(cx)) {
+                    (Outcome::One(reply), times) if !is_error_reply(&reply) => {
                         if !self.request.spec().read_only {
                             self.client.core.trackers.wrote(&self.request);
                         }
@@ -69,15 +68,15 @@ impl<'a> Flight<'a> {
                             observation.end(
                                 self.client,
                                 Some(&ticket.link().address),
-                                written,
+                                times.written,
                                 None,
                             );
                         }
                         return Poll::Ready(Ok(reply));
                     }
-                    (outcome, written) => {
+                    (outcome, times) => {
                         let (link, observation) = (ticket.link().clone(), observation.take());
-                        Some(Tried { start: *start, link, outcome, written, observation })
+                        Some(Tried { link, outcome, times, observation })
                     }
                 },
                 State::Dispatched(future) => {
@@ -92,31 +91,6 @@ impl<'a> Flight<'a> {
             };
             self.dispatch(tried);
         }
-    }
-
-    #[inline]
-    fn submit(&mut self, waker: &Waker) -> Option<State<'a>> {
-        let Self { client, request, .. } = self;
-        if !(matches!(client.scope, Scope::Routed) && request.resolve() && request.is_plain()) {
-            return None;
-        }
-        let layout = client.core.topology.current();
-        let layout = layout.as_ref()?;
-        let mut slot = None;
-        if layout.is_cluster() {
-            if !request.spec().is_routed_by_keys() {
-                return None;
-            }
-            slot = common_slot(request.keys()).ok()?;
-        }
-        let zone = client.config().zone.as_deref();
-        let link =
-            layout.shard(slot).reader(request.read_from(client.read_from), zone).current_link()?;
-        let start = Instant::now();
-        let deadline = Deadline::new(start, request.options.timeout, client.config().timeout);
-        let ticket = link.try_submit(&request.command, start, deadline, waker)?;
-        let observe = || Observation::begin(client, [&*request].into_iter(), Shape::Single, start);
-        Some(State::Sent(ticket, start, Observation::is_wanted(client).then(observe)))
     }
 
     #[cold]

@@ -49,6 +49,13 @@ impl Map {
         })
     }
 
+    /// The map and the node for an attempt that has already gone over `link`.
+    pub(super) fn around(client: &Client, link: &Arc<Link>) -> (Self, Arc<Node>) {
+        let topology = &client.core.topology;
+        let node = topology.node_of(link);
+        (topology.current().clone().map_or_else(|| Self::Fixed(node.clone()), Self::Routed), node)
+    }
+
     pub(super) fn layout(&self) -> Option<&Layout> {
         match self {
             Self::Routed(layout) => Some(layout),

@@ -1,10 +1,11 @@
 //! Takes requests to the right nodes and brings back their answers, whatever goes wrong between.
 //!
-//! A healthy single call does not come here: see `call::flight`.
+//! Most calls and batches need only `direct`.
 
 mod admit;
 mod attempts;
 mod carrier;
+pub(crate) mod direct;
 #[cfg(fuzzing)]
 pub(crate) mod fuzzing;
 mod learn;
@@ -31,17 +32,16 @@ pub(crate) use self::results::Results;
 pub(crate) use self::retry::Fate;
 use crate::answer::Answer;
 use crate::client::Scope;
-use crate::link::{Link, Outcome};
+use crate::link::{Link, Outcome, Times};
 use crate::observe::Observation;
 use crate::request::{Options, Request};
 use crate::{Client, Result};
 
-/// An attempt that the hot path made, and that did not end in a plain reply.
+/// An attempt that went the direct way, and did not end in plain replies.
 pub(crate) struct Tried {
-    pub(crate) start: Instant,
     pub(crate) link: Arc<Link>,
     pub(crate) outcome: Outcome,
-    pub(crate) written: Option<Instant>,
+    pub(crate) times: Times,
     pub(crate) observation: Option<Box<Observation>>,
 }
 
@@ -54,8 +54,8 @@ pub(crate) async fn batch(
     tried: Option<Tried>,
 ) -> Result<Results> {
     let (start, mut written, observation, first) = match tried {
-        Some(Tried { start, link, outcome, written, observation }) => {
-            (start, written, observation, Some((link, outcome)))
+        Some(Tried { link, outcome, times, observation }) => {
+            (times.queued, times.written, observation, Some((link, outcome)))
         }
         None => {
             let start = Instant::now();
@@ -78,9 +78,7 @@ pub(crate) async fn batch(
     let span = observation.as_ref().map_or_else(Span::none, |observation| observation.span.clone());
     let results = results.instrument(span).await;
 
-    for request in requests.iter().filter(|request| !request.spec().read_only) {
-        client.core.trackers.wrote(request);
-    }
+    announce_writes(client, requests);
     let errors = || results.iter().flat_map(Results::errors).chain(results.as_ref().err());
     errors().for_each(|error| client.telemetry().failed(error));
     if let Some(observation) = observation {
@@ -92,6 +90,13 @@ pub(crate) async fn batch(
         );
     }
     results
+}
+
+/// Tells the client's near caches what `requests` may have changed.
+pub(crate) fn announce_writes(client: &Client, requests: &[&mut Request]) {
+    let trackers = &client.core.trackers;
+    let writes = requests.iter().filter(|request| !request.spec().read_only);
+    writes.for_each(|request| trackers.wrote(request));
 }
 
 async fn run(
@@ -108,7 +113,7 @@ async fn run(
         _ => None,
     };
     if shape == Shape::Transaction {
-        let transaction = transaction::run(client, requests, options.idempotent, attempts);
+        let transaction = transaction::run(client, requests, options.idempotent, attempts, first);
         return Box::pin(transaction).await.map(Results::Each);
     }
     let Some(mut parts) = parts else {

@@ -25,11 +25,13 @@ enum Miss {
     Final(Error),
 }
 
+/// `first` is the outcome of an attempt that went the direct way.
 pub(super) async fn run(
     client: &Client,
     requests: &[&mut Request],
     idempotent: bool,
     attempts: &mut Attempts,
+    mut first: Option<(Arc<Link>, Outcome)>,
 ) -> Result<Vec<Result<Answer>>> {
     let sent: Vec<&Request> = requests
         .iter()
@@ -42,7 +44,15 @@ pub(super) async fn run(
     let mut redirect = None;
     let mut earlier = None;
     let mut answers = loop {
-        let (error, fate) = match attempt(client, &sent, &mut redirect, attempts).await {
+        let attempted = match first.take() {
+            Some((link, outcome)) => {
+                let (map, node) = Map::around(client, &link);
+                let read = read(&sent, outcome, false, &link, attempts);
+                read.map_err(|miss| judge(miss, client, &map, &node, &mut redirect, attempts))
+            }
+            None => attempt(client, &sent, &mut redirect, attempts).await,
+        };
+        let (error, fate) = match attempted {
             Ok(answers) => break answers.into_iter(),
             Err(setback) => setback,
         };
@@ -81,26 +91,38 @@ async fn attempt(
     let (map, home) = route.await.map_err(|error| unconnected(error, attempts))?;
     let Redirect { node, asking } =
         redirect.take().unwrap_or(Redirect { node: home, asking: client.scope.is_asking() });
-    match send(client, &node, requests, asking, attempts).await {
-        Ok(answers) => Ok(answers),
-        Err(Miss::Unconnected(error)) => Err(unconnected(error, attempts)),
-        Err(Miss::Lost(error, fate)) => {
-            client.core.topology.suspect();
-            Err((error, fate))
+    let sent = send(client, &node, requests, asking, attempts).await;
+    sent.map_err(|miss| judge(miss, client, &map, &node, redirect, attempts))
+}
+
+/// Acts on a miss at `node`, and says what it means for the transaction.
+fn judge(
+    miss: Miss,
+    client: &Client,
+    map: &Map,
+    node: &Node,
+    redirect: &mut Option<Redirect>,
+    attempts: &mut Attempts,
+) -> (Error, Fate) {
+    let topology = &client.core.topology;
+    match miss {
+        Miss::Unconnected(error) => unconnected(error, attempts),
+        Miss::Lost(error, fate) => {
+            topology.suspect();
+            (error, fate)
         }
-        Err(Miss::Final(error)) => Err((error, Fate::Answered)),
-        Err(Miss::Refused(error, reason)) => {
+        Miss::Final(error) => (error, Fate::Answered),
+        Miss::Refused(error, reason) => {
             let reason = reason.trim_start_matches("EXECABORT Transaction discarded because of: ");
-            let topology = &client.core.topology;
             if Refusal::is_demotion(reason) {
-                topology.demoted(&node);
+                topology.demoted(node);
             }
             // Nothing ran, so not even a script can have made this error up.
             let refusal = Refusal::parse(reason, node.address(), None);
-            let (fate, next) = attempts.refused(refusal.as_ref(), &node, topology, map.layout());
+            let (fate, next) = attempts.refused(refusal.as_ref(), node, topology, map.layout());
             *redirect = next;
             let leased = refusal.is_some() && client.scope.lease().is_some();
-            Err((error, if leased { Fate::NotRun } else { fate }))
+            (error, if leased { Fate::NotRun } else { fate })
         }
     }
 }
@@ -132,7 +154,22 @@ async fn send(
     let head = asking.then_some(&ask).into_iter().chain([&multi]);
     let commands: Vec<_> =
         head.chain(requests.iter().map(|request| &request.command)).chain([&exec]).collect();
-    let replies = match carrier.exchange(&commands, None, attempts).await {
+    let outcome = carrier.exchange(&commands, None, attempts).await;
+    let answers = read(requests, outcome, asking, link, attempts)?;
+    if let Some(lease) = client.scope.lease() {
+        lease.committed();
+    }
+    Ok(answers)
+}
+
+fn read(
+    requests: &[&Request],
+    outcome: Outcome,
+    asking: bool,
+    link: &Arc<Link>,
+    attempts: &Attempts,
+) -> Result<Vec<Result<Answer>>, Miss> {
+    let replies = match outcome {
         Outcome::Many(replies) => replies.to_vec(),
         Outcome::One(reply) => vec![reply],
         Outcome::Failed(failure) => {
@@ -140,11 +177,7 @@ async fn send(
             return Err(Miss::Lost(error, fate));
         }
     };
-    let answers = interpret(requests, &replies[asking.into()..], link)?;
-    if let Some(lease) = client.scope.lease() {
-        lease.committed();
-    }
-    Ok(answers)
+    interpret(requests, &replies[asking.into()..], link)
 }
 
 /// Reads the replies to MULTI, to each command as it was queued, and to EXEC.

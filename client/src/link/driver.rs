@@ -13,10 +13,9 @@ use tokio::time::Sleep;
 
 use super::inbox::Inbox;
 use super::ledger::Ledger;
-use super::pace::Pace;
+use super::pace::{Flush, Pace};
 use super::{Link, SMALL, Sharing};
 use crate::config::Config;
-use crate::deadline::Deadline;
 use crate::{Error, ErrorKind, Result};
 
 /// Reads or writes in one turn, so that neither starves the other or the callers.
@@ -28,7 +27,7 @@ const LINGER: Duration = Duration::from_millis(100);
 
 pub(super) struct Driver {
     link: Arc<Link>,
-    sharing: Sharing,
+    is_shared: bool,
     timeout: Duration,
     heartbeat: Duration,
     ledger: Ledger,
@@ -43,20 +42,21 @@ pub(super) struct Driver {
 }
 
 impl Driver {
-    pub(super) fn new(link: Arc<Link>, sharing: Sharing, config: &Config) -> Self {
+    pub(super) fn new(link: Arc<Link>, sharing: &Sharing, config: &Config) -> Self {
         let now = Instant::now();
         let block = match sharing {
-            Sharing::Shared => 64 * 1024,
+            // A server writes about 64 KiB at a time, and two of these stay under 256 KiB.
+            Sharing::Shared(_) => 112 * 1024,
             Sharing::Exclusive => 16 * 1024,
         };
         Self {
             link,
-            sharing,
+            is_shared: matches!(sharing, Sharing::Shared(_)),
             timeout: config.timeout,
             heartbeat: config.heartbeat,
             ledger: Ledger::new(now, config.timeout),
             inbox: Inbox::new(config.limits, block),
-            pace: Pace::default(),
+            pace: Pace::new(sharing.crowd()),
             unflushed: false,
             stalled: false,
             last_turn: now,
@@ -87,8 +87,13 @@ impl Driver {
         let mut queue = self.link.queue.lock();
         self.ledger.settle(&mut queue, &mut self.pace.wakers);
         queue.unpark(now, |queue| self.link.has_room(queue));
-        let hold =
-            !queue.spans.is_empty() && (was_quiet || self.pace.expects_more(queue.uncollected));
+        let flush = match (queue.entries.is_empty(), was_quiet) {
+            (true, _) => Flush::Now,
+            // A request that is known not to have been sent can always be sent again.
+            (false, true) => Flush::AfterSockets,
+            (false, false) => self.pace.flush(queue.uncollected, since_last_turn),
+        };
+        let hold = flush != Flush::Now;
         if !hold {
             self.ledger.admit(&mut queue, now);
             queue.driver.get_or_insert_with(|| cx.waker().clone());
@@ -98,18 +103,16 @@ impl Driver {
         drop(queue);
 
         self.pace.note(hold);
-        if !hold {
-            let backlog = self.ledger.backlog();
-            self.write(cx, now)?;
-            if crowded && self.ledger.backlog() < backlog {
-                cx.waker().wake_by_ref();
+        match flush {
+            Flush::Now => {
+                let backlog = self.ledger.backlog();
+                self.write(cx, now)?;
+                if crowded && self.ledger.backlog() < backlog {
+                    cx.waker().wake_by_ref();
+                }
             }
-        } else if was_quiet {
-            // Yielding lets the runtime look at the socket first: a request that is known not to
-            // have been sent can always be sent again.
-            let _ = pin!(tokio::task::yield_now()).poll(cx);
-        } else {
-            cx.waker().wake_by_ref();
+            Flush::AfterCallers => cx.waker().wake_by_ref(),
+            Flush::AfterSockets => _ = pin!(tokio::task::yield_now()).poll(cx),
         }
         self.pace.wake(self.ledger.len(), queued_for);
         if self.ledger.has_deliveries() || !self.pace.wakers.is_empty() {
@@ -218,17 +221,16 @@ impl Driver {
         let mut queue = self.link.queue.lock();
         queue.shrink();
         // The owner of an exclusive link may be inside MULTI, where a PING would be queued.
-        if self.sharing == Sharing::Shared && queue.closed.is_none() {
-            let deadline = Deadline::new(now, None, self.timeout);
+        if self.is_shared && queue.closed.is_none() {
             let ping = Command::new("PING");
-            let slot = queue.submit(|out| out.push(&ping), 1, now, deadline, Waker::noop().clone());
+            let slot = queue.submit(|out| out.push(&ping), 1, None, Waker::noop().clone());
             queue.detach(slot);
         }
     }
 
     /// An exclusive link may rightly be silent for as long as its command blocks.
     fn stalls_at(&self) -> Option<Instant> {
-        self.ledger.stalls_at().filter(|_| self.sharing == Sharing::Shared && !self.stalled)
+        self.ledger.stalls_at().filter(|_| self.is_shared && !self.stalled)
     }
 
     /// The timer is moved only when it has rung or would ring too late, which is seldom.
@@ -266,7 +268,7 @@ impl Driver {
         self.ledger.settle(&mut queue, &mut self.pace.wakers);
         queue.outbox = Default::default();
         drop(queue);
-        mem::take(&mut self.pace.wakers).into_iter().for_each(Waker::wake);
+        self.pace.wake_all();
         self.link.ended.cancel();
     }
 }

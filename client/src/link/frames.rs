@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use bytes::Bytes;
+use respire_resp::decode_within;
 
 use crate::error::is_error_reply;
 
@@ -29,7 +30,11 @@ impl Piece<'_> {
 
     #[inline]
     pub(crate) fn into_bytes(self) -> Bytes {
-        self.block.slice(self.range)
+        // Sharing the block costs two atomic operations, which the commonest reply can do without.
+        match self.as_slice() {
+            b"+OK\r\n" => Bytes::from_static(b"+OK\r\n"),
+            _ => self.block.slice(self.range),
+        }
     }
 }
 
@@ -58,6 +63,24 @@ impl Frames {
     pub(crate) fn get(&self, index: usize) -> Option<Piece<'_>> {
         let (block, range) = self.places.get(index)?;
         Some(Piece { block: &self.blocks[*block], range: range.clone() })
+    }
+
+    /// Puts the elements of the last reply in place of all the replies, if it is an array of `len`
+    /// and none of them is an error. Returns whether it did.
+    pub(crate) fn unwrap_last(&mut self, len: usize) -> bool {
+        let Some((block, range)) = self.places.last().cloned() else { return false };
+        let (bytes, replies) = (&self.blocks[block], self.places.len());
+        let unwrapped = decode_within(bytes, range, |array| {
+            let mut elements = array.items()?;
+            while let Some(element) = elements.next_raw()?.filter(|raw| !is_error_reply(raw)) {
+                let start = element.as_ptr().addr() - bytes.as_ptr().addr();
+                self.places.push((block, start..start + element.len()));
+            }
+            Ok(elements.is_empty())
+        });
+        let is_whole = matches!(unwrapped, Ok(true)) && self.places.len() == replies + len;
+        self.places.drain(if is_whole { 0..replies } else { replies..self.places.len() });
+        is_whole
     }
 
     pub(crate) fn to_vec(&self) -> Vec<Bytes> {

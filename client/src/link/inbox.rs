@@ -43,6 +43,10 @@ impl Inbox {
     /// The buffer, with room for the next read.
     #[inline]
     pub(super) fn room(&mut self) -> &mut BytesMut {
+        // The block's start is still in the CPU's cache, and a whole reply is likelier to fit.
+        if self.buffer.is_empty() && self.buffer.try_reclaim(self.block) {
+            return &mut self.buffer;
+        }
         let room = self.buffer.capacity() - self.buffer.len();
         let missing = self.scanner.needed().saturating_sub(self.buffer.len());
         // The end of a large value is read into the room made for it: growing would double it.
@@ -59,16 +63,17 @@ impl Inbox {
             if mem::replace(&mut self.oversized, true) {
                 self.buffer.reserve(room);
             } else {
-                self.enlarge((held + room).max(2 * self.block));
+                self.enlarge((held + room).max(2 * self.block), room > self.block);
             }
         } else if !self.buffer.try_reclaim(self.block - held) {
             self.spare = self.change_block();
         }
     }
 
-    fn enlarge(&mut self, size: usize) {
-        // A value that shares its block must not keep one of many times its size alive.
-        let fitting = self.large.take().filter(|(_, capacity)| *capacity <= size.saturating_mul(2));
+    /// Unless a value's header has told the `size`, the reply may be as long as the last large one.
+    fn enlarge(&mut self, size: usize, is_told: bool) {
+        let fits = |capacity| !is_told || capacity <= size.saturating_mul(2);
+        let fitting = self.large.take().filter(|(_, capacity)| fits(*capacity));
         let reclaimed = fitting.and_then(|(mut large, _)| large.try_reclaim(size).then_some(large));
         let mut next = reclaimed.unwrap_or_else(|| BytesMut::with_capacity(size));
         next.extend_from_slice(&self.buffer);
@@ -100,10 +105,14 @@ impl Inbox {
         if whole == 0 {
             return scanned;
         }
-        let block = self.buffer.split_to(whole).freeze();
+        let mut block = self.buffer.split_to(whole).freeze();
         if self.oversized {
             let size = whole + self.buffer.capacity();
             self.large = Some((self.change_block(), size));
+            // A value that shares its block must not keep one of many times its size alive.
+            if size / 3 > whole {
+                block = Bytes::copy_from_slice(&block);
+            }
         }
         let mut start = 0;
         for Extent { len, plain } in self.extents.drain(..) {

@@ -9,13 +9,24 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 
 use super::outbox::Outbox;
-use super::queue::{Delivery, Queue, Span};
-use super::{Cause, Failure, Frames, Outcome, Piece, SMALL};
-use crate::deadline::FOREVER;
+use super::queue::{Delivery, Entry, Queue};
+use super::{Cause, Failure, Frames, Outcome, Piece, SMALL, Times};
+use crate::deadline::{Deadline, FOREVER};
 use crate::{Error, ErrorKind};
 
 /// How many requests one write looks through for one that must be left out.
 const LOOK_AHEAD: usize = 256;
+
+/// One request: a stretch of output, and the replies that it is owed.
+struct Span {
+    slot: usize,
+    len: usize,
+    replies: usize,
+    times: Times,
+    deadline: Deadline,
+    /// False once the caller has gone or has been given an error.
+    wanted: bool,
+}
 
 /// The driver's side of a link: every request from the oldest unanswered one on, in wire order.
 pub(super) struct Ledger {
@@ -105,16 +116,16 @@ impl Ledger {
             mem::swap(&mut self.outbox, &mut queue.outbox);
             queue.backlog = self.outbox.len();
         }
-        if self.spans.is_empty()
-            && let Some(span) = queue.spans.first()
-        {
-            self.progress = span.queued;
-        }
-        for span in queue.spans.drain(..) {
-            let deadline = span.deadline.at;
-            self.earliest = self.earliest.min(deadline);
-            self.spans.push_back(span);
-            if deadline <= now {
+        let usual = (now, Deadline::new(now, None, self.timeout));
+        for Entry { slot, len, replies, term } in queue.entries.drain(..) {
+            let (queued, deadline) = term.unwrap_or(usual);
+            if self.spans.is_empty() {
+                self.progress = queued;
+            }
+            self.earliest = self.earliest.min(deadline.at);
+            let times = Times { queued, written: None };
+            self.spans.push_back(Span { slot, len, replies, times, deadline, wanted: true });
+            if deadline.at <= now {
                 self.fail(self.spans.len() - 1, || Cause::Expired);
             }
         }
@@ -162,7 +173,7 @@ impl Ledger {
         while self.offset > 0
             && let Some(span) = self.spans.get_mut(self.writing)
         {
-            span.written.get_or_insert(now);
+            span.times.written.get_or_insert(now);
             if span.len > self.offset {
                 break;
             }
@@ -208,7 +219,7 @@ impl Ledger {
                 slot: span.slot,
                 sequence: self.first,
                 outcome,
-                written: span.written,
+                times: span.times,
             });
         }
         self.pop_answered(now);
@@ -239,8 +250,8 @@ impl Ledger {
     /// Fails every request but those on the wire whose callers asked to wait longer than usual.
     pub(super) fn fail_impatient(&mut self, error: &Error) {
         for index in 0..self.spans.len() {
-            let Span { deadline, queued, .. } = self.spans[index];
-            let patient = deadline.hard && deadline.at > queued + self.timeout;
+            let Span { deadline, times, .. } = self.spans[index];
+            let patient = deadline.hard && deadline.at > times.queued + self.timeout;
             if !(patient && self.has_begun(index)) {
                 self.fail(index, || Cause::Lost(error.clone()));
             }
@@ -293,7 +304,7 @@ impl Ledger {
     }
 
     fn fail(&mut self, index: usize, cause: impl FnOnce() -> Cause) {
-        let Span { slot, wanted, written, .. } = self.spans[index];
+        let Span { slot, wanted, times, .. } = self.spans[index];
         if wanted {
             let replies =
                 if index == 0 { mem::take(&mut self.partial).to_vec() } else { Vec::new() };
@@ -303,7 +314,7 @@ impl Ledger {
                 slot,
                 sequence: self.first + index as u64,
                 outcome,
-                written,
+                times,
             });
             self.disown(index);
         }

@@ -32,6 +32,7 @@ use tokio_util::sync::CancellationToken;
 use self::driver::Driver;
 pub(crate) use self::frames::{Frames, Piece};
 use self::outbox::Outbox;
+pub(crate) use self::pace::Crowd;
 use self::queue::Queue;
 pub(crate) use self::ticket::Ticket;
 use crate::config::Config;
@@ -44,6 +45,8 @@ use crate::{Address, Error, ServerInfo};
 const SMALL: usize = 64;
 /// Preparing this many commands takes long enough to count as work, and not as waiting.
 const LARGE_BATCH: usize = 10_000;
+/// A batch of more commands than this is encoded before the lock is taken.
+const FEW: usize = 8;
 
 type PushHandler = Box<dyn Fn(&[u8]) + Send + Sync>;
 
@@ -52,6 +55,13 @@ pub(crate) enum Outcome {
     One(Bytes),
     Many(Box<Frames>),
     Failed(Box<Failure>),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Times {
+    pub(crate) queued: Instant,
+    /// When the request's first byte was written.
+    pub(crate) written: Option<Instant>,
 }
 
 pub(crate) struct Failure {
@@ -73,12 +83,21 @@ impl Outcome {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Sharing {
-    /// Carries everyone's commands; is pinged when idle and given up when it stalls.
-    Shared,
+    /// Carries everyone's commands; is pinged when idle and given up when it stalls. It has a
+    /// crowd if the same callers use other links too.
+    Shared(Option<Arc<Crowd>>),
     /// Has one owner at a time, who may block it or change its state.
     Exclusive,
+}
+
+impl Sharing {
+    fn crowd(&self) -> Option<Arc<Crowd>> {
+        match self {
+            Self::Shared(crowd) => crowd.clone(),
+            Self::Exclusive => None,
+        }
+    }
 }
 
 pub(crate) struct Link {
@@ -109,8 +128,10 @@ impl Link {
         sharing: Sharing,
         config: &Config,
     ) -> Arc<Self> {
+        let mut queue = Queue::default();
+        queue.crowd = sharing.crowd();
         let link = Arc::new(Self {
-            queue: Mutex::default(),
+            queue: Mutex::new(queue),
             stream: Mutex::new(Some(connection.stream)),
             max_in_flight: config.max_in_flight,
             max_queued_bytes: config.max_queued_bytes,
@@ -124,17 +145,35 @@ impl Link {
             renew_at: connection.renew_at,
             multi_allowed: AtomicBool::new(false),
         });
-        tokio::spawn(Driver::new(link.clone(), sharing, config));
+        tokio::spawn(Driver::new(link.clone(), &sharing, config));
         link
     }
 
-    /// Queues one command if the link is open and has room. This is the hot path.
-    #[inline]
-    pub(crate) fn try_submit(
+    /// Queues `count` commands in one piece, if the link is open and has room. This is the hot path.
+    ///
+    /// `term` is their start and their deadline, unless they have the client's timeout.
+    #[inline(always)]
+    pub(crate) fn try_submit<'c>(
         self: Arc<Self>,
-        command: &Command,
-        now: Instant,
-        deadline: Deadline,
+        commands: impl Iterator<Item = &'c Command>,
+        count: usize,
+        term: Option<(Instant, Deadline)>,
+        waker: &Waker,
+    ) -> Option<Ticket> {
+        if count > FEW {
+            let batch = Outbox::of(commands, count);
+            return self.try_write(|outbox| outbox.append(batch), count, term, waker);
+        }
+        let write = |outbox: &mut Outbox| commands.for_each(|command| outbox.push(command));
+        self.try_write(write, count, term, waker)
+    }
+
+    #[inline(always)]
+    fn try_write(
+        self: Arc<Self>,
+        write: impl FnOnce(&mut Outbox),
+        replies: usize,
+        term: Option<(Instant, Deadline)>,
         waker: &Waker,
     ) -> Option<Ticket> {
         let waker = waker.clone();
@@ -142,7 +181,7 @@ impl Link {
         if queue.closed.is_some() || queue.has_parked() || !self.has_room(&queue) {
             return None;
         }
-        let slot = queue.submit(|outbox| outbox.push(command), 1, now, deadline, waker);
+        let slot = queue.submit(write, replies, term, waker);
         wake_driver(queue);
         Some(Ticket::new(self, slot))
     }
@@ -164,9 +203,7 @@ impl Link {
         commands: &[&Command],
         mut deadline: Deadline,
     ) -> (Outcome, Option<Instant>) {
-        let typical = commands.last().map_or(0, |command| command.encoded_len().min(128));
-        let mut batch = Outbox::with_capacity((typical + 8) * commands.len());
-        commands.iter().for_each(|command| batch.push(command));
+        let batch = Outbox::of(commands.iter().copied(), commands.len());
         let now = Instant::now();
         if commands.len() >= LARGE_BATCH && !deadline.hard {
             deadline.at = deadline.at.max(now + self.timeout);
@@ -181,7 +218,7 @@ impl Link {
                 queue.park(batch, commands.len(), deadline)
             } else {
                 let write = |outbox: &mut Outbox| outbox.append(batch);
-                queue.submit(write, commands.len(), now, deadline, Waker::noop().clone())
+                queue.submit(write, commands.len(), Some((now, deadline)), Waker::noop().clone())
             };
             wake_driver(queue);
             (Ticket::new(self.clone(), slot), parked)
@@ -189,12 +226,13 @@ impl Link {
         // The driver watches a deadline only from the time that it admits the request.
         if parked {
             match tokio::time::timeout_at(deadline.at.into(), poll_fn(|cx| ticket.poll(cx))).await {
-                Ok(outcome) => return outcome,
+                Ok((outcome, times)) => return (outcome, times.written),
                 Err(_) if ticket.withdraw() => return (Outcome::unsent(Cause::Expired), None),
                 Err(_) => {}
             }
         }
-        poll_fn(|cx| ticket.poll(cx)).await
+        let (outcome, times) = poll_fn(|cx| ticket.poll(cx)).await;
+        (outcome, times.written)
     }
 
     #[inline]

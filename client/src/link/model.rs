@@ -223,7 +223,7 @@ impl World {
             self.queue.park(batch, commands, deadline)
         } else {
             let write = |outbox: &mut Outbox| outbox.append(batch);
-            self.queue.submit(write, commands, self.now, deadline, Waker::noop().clone())
+            self.queue.submit(write, commands, Some((self.now, deadline)), Waker::noop().clone())
         };
         let earlier = self.callers.insert(slot, Caller { ids, deadline, late });
         assert!(earlier.is_none(), "two callers share a slot");
@@ -348,7 +348,7 @@ impl World {
         self.ledger.settle(&mut self.queue, &mut Vec::new());
         let prompt = self.callers.iter().filter(|(_, caller)| !caller.late);
         for slot in prompt.map(|(slot, _)| *slot).collect::<Vec<_>>() {
-            if let Poll::Ready(outcome) = self.queue.collect(slot, Waker::noop()) {
+            if let Poll::Ready((outcome, _)) = self.queue.collect(slot, Waker::noop()) {
                 let Caller { ids, .. } = self.callers.remove(&slot).unwrap();
                 self.judge(&ids, outcome);
             }

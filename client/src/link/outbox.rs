@@ -8,6 +8,7 @@ use respire_resp::Command;
 
 /// A batch of this size is linked in instead of copied, which keeps the queue's lock short.
 const LINK_FROM: usize = 4 * 1024;
+const TYPICAL_COMMAND: usize = 64;
 /// A drained buffer larger than this is freed at once.
 const KEEP: usize = 1024 * 1024;
 
@@ -23,8 +24,12 @@ pub(super) struct Outbox {
 }
 
 impl Outbox {
-    pub(super) fn with_capacity(capacity: usize) -> Self {
-        Self { bytes: Vec::with_capacity(capacity), ..Self::default() }
+    /// Encodes `count` commands.
+    pub(super) fn of<'c>(commands: impl Iterator<Item = &'c Command>, count: usize) -> Self {
+        let mut batch =
+            Self { bytes: Vec::with_capacity(TYPICAL_COMMAND * count), ..Self::default() };
+        commands.for_each(|command| batch.push(command));
+        batch
     }
 
     #[inline]

@@ -2,6 +2,9 @@
 //! system call, and whether the server has work while the callers run.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::AtomicIsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
 use std::time::Duration;
 
@@ -15,19 +18,54 @@ const LARGEST_GROUP: usize = 96;
 /// If coming round again takes longer, the runtime is busy, and pacing would only add waiting.
 const BUSY: Duration = Duration::from_micros(500);
 
+/// The callers that any of a client's links has woken, and that have yet to run. A caller's next
+/// command may go to another link than its last, so one link's own count would not tell.
+///
+/// It is below zero for a moment when a caller takes its reply before it is woken.
 #[derive(Default)]
+pub(crate) struct Crowd(AtomicIsize);
+
+impl Crowd {
+    #[inline]
+    pub(super) fn leave(&self) {
+        self.0.fetch_sub(1, Relaxed);
+    }
+}
+
+/// When the requests that are queued are written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Flush {
+    Now,
+    /// Once the tasks that are ready have run.
+    AfterCallers,
+    /// Once the runtime has also looked at its sockets.
+    AfterSockets,
+}
+
 pub(super) struct Pace {
     /// Callers whose replies have arrived, and who have not been woken yet.
     pub(super) wakers: VecDeque<Waker>,
+    crowd: Option<Arc<Crowd>>,
     holds: u8,
 }
 
 impl Pace {
-    /// Whether callers that were woken are still to run. They are likely to send more, and one
-    /// write is much cheaper than many. A lone caller has its reply before it sends, so it never
-    /// waits.
-    pub(super) fn expects_more(&self, uncollected: usize) -> bool {
-        uncollected > self.wakers.len() && self.holds < MOST_HOLDS
+    pub(super) fn new(crowd: Option<Arc<Crowd>>) -> Self {
+        Self { wakers: VecDeque::new(), crowd, holds: 0 }
+    }
+
+    /// Callers that were woken and are still to run are likely to send more, and one write is much
+    /// cheaper than many. A lone caller has its reply before it sends, so it never waits.
+    pub(super) fn flush(&self, uncollected: usize, since_last_turn: Duration) -> Flush {
+        if self.holds >= MOST_HOLDS || (self.is_holding() && since_last_turn > BUSY) {
+            return Flush::Now;
+        }
+        match &self.crowd {
+            // Replies that wait on the other links bring more callers.
+            Some(crowd) if crowd.0.load(Relaxed) > 0 => Flush::AfterSockets,
+            None if uncollected > self.wakers.len() => Flush::AfterCallers,
+            _ => Flush::Now,
+        }
     }
 
     /// Notes whether this turn puts off its write.
@@ -46,17 +84,38 @@ impl Pace {
         let group = ((waiting + in_flight) / 4).clamp(SMALLEST_GROUP, LARGEST_GROUP);
         let count =
             if since_last_turn > BUSY || waiting < group + group / 2 { waiting } else { group };
+        self.wake_first(count);
+    }
+
+    pub(super) fn wake_all(&mut self) {
+        self.wake_first(self.wakers.len());
+    }
+
+    fn wake_first(&mut self, count: usize) {
+        if let Some(crowd) = self.crowd.as_ref().filter(|_| count > 0) {
+            crowd.0.fetch_add(count.cast_signed(), Relaxed);
+        }
         self.wakers.drain(..count).for_each(Waker::wake);
     }
 }
 
 #[test]
-fn a_write_is_put_off_four_times_at_most() {
-    let mut pace = Pace::default();
-    let holds = [(); 5].map(|()| {
-        let hold = pace.expects_more(1);
-        pace.note(hold);
-        hold
-    });
-    assert_eq!(holds, [true, true, true, true, false]);
+fn a_write_is_put_off_four_times_at_most_and_once_on_a_busy_runtime() {
+    for (turn, most) in [(Duration::ZERO, 4), (2 * BUSY, 1)] {
+        let mut pace = Pace::new(None);
+        let hold = || (pace.flush(1, turn) != Flush::Now).then(|| pace.note(true));
+        assert_eq!(std::iter::from_fn(hold).take(9).count(), most);
+    }
+}
+
+#[test]
+fn a_write_waits_for_the_callers_that_another_link_has_woken() {
+    let crowd = Arc::<Crowd>::default();
+    let [mut one, other] = [(); 2].map(|()| Pace::new(Some(crowd.clone())));
+    one.wakers.push_back(Waker::noop().clone());
+    assert_eq!(other.flush(0, Duration::ZERO), Flush::Now);
+    one.wake_all();
+    assert_eq!(other.flush(0, Duration::ZERO), Flush::AfterSockets);
+    crowd.leave();
+    assert_eq!(other.flush(0, Duration::ZERO), Flush::Now);
 }

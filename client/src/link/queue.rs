@@ -2,30 +2,28 @@
 
 use std::collections::BTreeMap;
 use std::mem;
+use std::sync::Arc;
 use std::task::{Poll, Waker};
 use std::time::Instant;
 
 use slab::Slab;
 
 use super::outbox::Outbox;
-use super::{Outcome, SMALL};
+use super::{Crowd, Outcome, SMALL, Times};
 use crate::Error;
 use crate::deadline::Deadline;
 
 /// A request in the lobby is numbered from here, so that no delivery is taken for its own.
 const LOBBY_NUMBERS: u64 = 1 << 63;
 
-/// One request as the driver sees it: a stretch of output, and the replies that it is owed.
-pub(super) struct Span {
+/// A request that the driver has yet to take over: a stretch of output, and the replies it is owed.
+pub(super) struct Entry {
     pub(super) slot: usize,
     pub(super) len: usize,
     pub(super) replies: usize,
-    pub(super) queued: Instant,
-    /// When its first byte was written.
-    pub(super) written: Option<Instant>,
-    pub(super) deadline: Deadline,
-    /// False once the caller has gone or has been given an error.
-    pub(super) wanted: bool,
+    /// When it began, and its deadline. Without them it has the client's timeout from the driver's
+    /// next turn, which saves each caller a look at the clock.
+    pub(super) term: Option<(Instant, Deadline)>,
 }
 
 /// An outcome on its way to a slot.
@@ -33,7 +31,7 @@ pub(super) struct Delivery {
     pub(super) slot: usize,
     pub(super) sequence: u64,
     pub(super) outcome: Outcome,
-    pub(super) written: Option<Instant>,
+    pub(super) times: Times,
 }
 
 /// A request that waits for room.
@@ -48,18 +46,17 @@ struct Slot {
     /// Slots are reused as soon as a caller leaves, so a delivery must name its request too.
     sequence: u64,
     state: SlotState,
-    written: Option<Instant>,
 }
 
 enum SlotState {
     Waiting(Waker),
-    Done(Outcome),
+    Done(Outcome, Times),
 }
 
 #[derive(Default)]
 pub(super) struct Queue {
     pub(super) outbox: Outbox,
-    pub(super) spans: Vec<Span>,
+    pub(super) entries: Vec<Entry>,
     pub(super) cancelled: Vec<u64>,
     slots: Slab<Slot>,
     submitted: u64,
@@ -69,6 +66,7 @@ pub(super) struct Queue {
     pub(super) backlog: usize,
     /// Callers that have been woken and have yet to run.
     pub(super) uncollected: usize,
+    pub(super) crowd: Option<Arc<Crowd>>,
     /// Set while the driver sleeps.
     pub(super) driver: Option<Waker>,
     /// The driver admits these itself, so none is overtaken or waits on another caller's task.
@@ -99,16 +97,12 @@ impl Queue {
         &mut self,
         write: impl FnOnce(&mut Outbox),
         replies: usize,
-        queued: Instant,
-        deadline: Deadline,
+        term: Option<(Instant, Deadline)>,
         waker: Waker,
     ) -> usize {
-        let slot = self.slots.insert(Slot {
-            sequence: self.submitted,
-            state: SlotState::Waiting(waker),
-            written: None,
-        });
-        self.append(slot, write, replies, queued, deadline);
+        let state = SlotState::Waiting(waker);
+        let slot = self.slots.insert(Slot { sequence: self.submitted, state });
+        self.append(slot, write, replies, term);
         slot
     }
 
@@ -118,14 +112,13 @@ impl Queue {
         slot: usize,
         write: impl FnOnce(&mut Outbox),
         replies: usize,
-        queued: Instant,
-        deadline: Deadline,
+        term: Option<(Instant, Deadline)>,
     ) {
         let before = self.outbox.len();
         write(&mut self.outbox);
         let len = self.outbox.len() - before;
         self.submitted += 1;
-        self.spans.push(Span { slot, len, replies, queued, written: None, deadline, wanted: true });
+        self.entries.push(Entry { slot, len, replies, term });
     }
 
     /// Puts a request in line for room, and returns the slot for its outcome.
@@ -133,7 +126,7 @@ impl Queue {
         let sequence = LOBBY_NUMBERS + self.parked;
         self.parked += 1;
         let state = SlotState::Waiting(Waker::noop().clone());
-        let slot = self.slots.insert(Slot { sequence, state, written: None });
+        let slot = self.slots.insert(Slot { sequence, state });
         self.lobby.insert(sequence, Parked { slot, batch, replies, deadline });
         slot
     }
@@ -172,7 +165,7 @@ impl Queue {
             && let Some((_, Parked { slot, batch, replies, deadline })) = self.lobby.pop_first()
         {
             self.slots[slot].sequence = self.submitted;
-            self.append(slot, |outbox| outbox.append(batch), replies, now, deadline);
+            self.append(slot, |outbox| outbox.append(batch), replies, Some((now, deadline)));
             if self.next_fence.take_if(|fence| *fence == slot).is_some() {
                 self.fence = self.submitted;
                 self.detach(slot);
@@ -180,15 +173,9 @@ impl Queue {
         }
     }
 
-    /// When the request's first byte was written, once it has an outcome.
-    #[inline]
-    pub(super) fn written(&self, slot: usize) -> Option<Instant> {
-        self.slots[slot].written
-    }
-
     /// Takes the outcome and frees the slot, or notes whom to wake.
     #[inline]
-    pub(super) fn collect(&mut self, slot: usize, waker: &Waker) -> Poll<Outcome> {
+    pub(super) fn collect(&mut self, slot: usize, waker: &Waker) -> Poll<(Outcome, Times)> {
         if let SlotState::Waiting(known) = &mut self.slots[slot].state {
             known.clone_from(waker);
             return Poll::Pending;
@@ -198,8 +185,8 @@ impl Queue {
 
     /// Frees the slot. A request that is still unsent will now never be sent.
     #[inline]
-    pub(super) fn release(&mut self, slot: usize) -> Option<Outcome> {
-        let Slot { sequence, state, .. } = self.slots.remove(slot);
+    pub(super) fn release(&mut self, slot: usize) -> Option<(Outcome, Times)> {
+        let Slot { sequence, state } = self.slots.remove(slot);
         match state {
             SlotState::Waiting(_) => {
                 if self.lobby.remove(&sequence).is_none() {
@@ -207,9 +194,10 @@ impl Queue {
                 }
                 None
             }
-            SlotState::Done(outcome) => {
+            SlotState::Done(outcome, times) => {
                 self.uncollected -= 1;
-                Some(outcome)
+                self.crowd.iter().for_each(|crowd| crowd.leave());
+                Some((outcome, times))
             }
         }
     }
@@ -224,19 +212,18 @@ impl Queue {
     pub(super) fn deliver(&mut self, delivery: Delivery) -> Option<Waker> {
         let slot =
             self.slots.get_mut(delivery.slot).filter(|slot| slot.sequence == delivery.sequence)?;
-        slot.written = delivery.written;
-        match mem::replace(&mut slot.state, SlotState::Done(delivery.outcome)) {
+        match mem::replace(&mut slot.state, SlotState::Done(delivery.outcome, delivery.times)) {
             SlotState::Waiting(waker) => {
                 self.uncollected += 1;
                 Some(waker)
             }
-            SlotState::Done(_) => None,
+            SlotState::Done(..) => None,
         }
     }
 
     pub(super) fn shrink(&mut self) {
         self.outbox.shrink();
-        self.spans.shrink_to(SMALL);
+        self.entries.shrink_to(SMALL);
         self.cancelled.shrink_to(SMALL);
         if self.slots.capacity() > SMALL {
             self.slots.shrink_to_fit();

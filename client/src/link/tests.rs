@@ -1,6 +1,5 @@
 use std::sync::Arc;
 use std::task::Waker;
-use std::time::Instant;
 
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -11,7 +10,6 @@ use respire_tests::Server;
 use super::model::{Order, Step, TIMEOUT, World, run};
 use super::{Link, Sharing};
 use crate::connect::{Dialer, Purpose};
-use crate::deadline::Deadline;
 use crate::{Address, Builder};
 
 fn step() -> impl Strategy<Value = Step> {
@@ -82,10 +80,9 @@ async fn room(options: &str) -> usize {
     let address = Address::tcp("127.0.0.1", server.port());
     let dialer = Dialer::new(config.clone()).unwrap();
     let connection = dialer.dial(&address, Purpose::Primary).await.unwrap();
-    let link = Link::start(&address, connection, Sharing::Shared, &config);
-    let (ping, now) = (Command::new("PING"), Instant::now());
-    let deadline = Deadline::new(now, None, config.timeout);
-    let submit = || link.clone().try_submit(&ping, now, deadline, Waker::noop());
+    let link = Link::start(&address, connection, Sharing::Shared(None), &config);
+    let ping = Command::new("PING");
+    let submit = || link.clone().try_submit([&ping].into_iter(), 1, None, Waker::noop());
     let tickets: Vec<_> = std::iter::from_fn(submit).take(100_000).collect();
     tickets.len()
 }

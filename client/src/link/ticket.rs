@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
-use std::time::Instant;
 
-use super::{Link, Outcome, wake_driver};
+use super::{Link, Outcome, Times, wake_driver};
 
 /// Dropping it before it has given the outcome cancels the request if it is still
 /// unsent, and otherwise has its reply thrown away.
@@ -46,15 +45,12 @@ impl Ticket {
         }
     }
 
-    /// Resolves to the outcome, and to when the request's first byte was written.
     #[inline]
-    pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<(Outcome, Option<Instant>)> {
+    pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<(Outcome, Times)> {
         let Some(slot) = self.slot else { return Poll::Pending };
-        let mut queue = self.link.queue.lock();
-        let written = queue.written(slot);
-        let outcome = ready!(queue.collect(slot, cx.waker()));
+        let ended = ready!(self.link.queue.lock().collect(slot, cx.waker()));
         self.slot = None;
-        Poll::Ready((outcome, written))
+        Poll::Ready(ended)
     }
 }
 

@@ -14,7 +14,7 @@ use crate::backoff::{Backoff, LONGEST_PAUSE};
 use crate::connect::Connection;
 use crate::deadline::FOREVER;
 use crate::link::{Link, Sharing};
-use crate::{ConnectionEvent, Error, ErrorKind, Result};
+use crate::{ConnectionEvent, Error, ErrorKind, Mode, Result};
 
 /// A link that lasted this long is replaced at once; a younger one after a pause.
 const SETTLED: Duration = Duration::from_millis(500);
@@ -130,7 +130,9 @@ fn install(remote: &Remote, current: &ArcSwapOption<Link>, connection: Connectio
         let config = config.to_mut();
         (config.heartbeat, config.timeout) = (half, config.timeout.min(half));
     }
-    let link = Link::start(&remote.address, connection, Sharing::Shared, &config);
+    let is_one_of_many = connection.server.mode() == Mode::Cluster || config.links > 1;
+    let sharing = Sharing::Shared(is_one_of_many.then(|| remote.context.crowd.clone()));
+    let link = Link::start(&remote.address, connection, sharing, &config);
     let replaced = || Error::new(ErrorKind::Connection, "the connection was replaced");
     if let Some(old) = current.swap(Some(link.clone())) {
         remote.context.telemetry().reconnects.add(old.closed().is_some().into());

@@ -53,7 +53,7 @@ impl<'a, 'r> Run<'a, 'r> {
         }
     }
 
-    /// Runs the batch. `first` is the outcome of an attempt that the hot path has already made.
+    /// Runs the batch. `first` is the outcome of an attempt that went the direct way.
     pub(super) async fn finish(mut self, first: Option<(Arc<Link>, Outcome)>) -> Results {
         let mut pending = Vec::with_capacity(self.requests.len());
         pending.extend(
@@ -95,10 +95,9 @@ impl<'a, 'r> Run<'a, 'r> {
     }
 
     fn resume(&mut self, link: &Arc<Link>, outcome: Outcome) {
-        let topology = &self.client.core.topology;
-        let node = topology.node_of(link);
-        let map = topology.current().clone().map_or_else(|| Map::Fixed(node.clone()), Map::Routed);
-        self.record(&map, &Group { node, members: vec![(0, false)] }, link, outcome);
+        let (map, node) = Map::around(self.client, link);
+        let members = (0..self.requests.len()).map(|index| (index, false)).collect();
+        self.record(&map, &Group { node, members }, link, outcome);
     }
 
     /// Returns the results if the first attempt has settled the whole batch in one piece.
