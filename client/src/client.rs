@@ -12,7 +12,7 @@ use crate::lease::Tenancy;
 use crate::observe::Telemetry;
 use crate::topology::Topology;
 use crate::tracking::Trackers;
-use crate::{Address, Builder, ReadFrom, Result, subscribe};
+use crate::{Address, Builder, ReadFrom, Result};
 
 /// A client for one server, a Sentinel set or a cluster.
 ///
@@ -120,7 +120,7 @@ impl Client {
         let telemetry = context.telemetry().clone();
         let read_from = config.read_from;
         let topology = Topology::new(context);
-        let hub = subscribe::hub(&topology);
+        let hub = topology.hub();
         let core = Core {
             config,
             topology,

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use futures_util::StreamExt;
-use futures_util::stream::FuturesUnordered;
+use futures_util::future::select_all;
+use tokio::time::timeout;
 
+use crate::deadline::FOREVER;
 use crate::{Error, ErrorKind, Result};
 
 /// The first success among `attempts`, each of which starts when the last has failed or had its
@@ -15,20 +16,23 @@ pub(crate) async fn first_success<T>(
     is_final: fn(&Error) -> bool,
 ) -> Result<T> {
     let mut waiting = attempts.into_iter().peekable();
-    let mut running = FuturesUnordered::new();
+    let mut running = Vec::new();
     let mut failures = Failures::default();
     loop {
-        running.extend(waiting.next());
-        let finished = match waiting.peek() {
-            None => Ok(running.next().await),
-            Some(_) => tokio::time::timeout(head_start, running.next()).await,
-        };
-        match finished {
-            Ok(Some(Err(error))) if !is_final(&error) => failures.add(error),
-            Ok(Some(result)) => return result,
-            Ok(None) => return Err(failures.most_telling()),
-            Err(_head_start_over) => {}
+        running.extend(waiting.next().map(Box::pin));
+        if running.is_empty() {
+            return Err(failures.most_telling());
         }
+        let patience = if waiting.peek().is_some() { head_start } else { FOREVER };
+        let mut race = select_all(running);
+        running = match timeout(patience, &mut race).await {
+            Ok((Err(error), _, others)) if !is_final(&error) => {
+                failures.add(error);
+                others
+            }
+            Ok((result, ..)) => return result,
+            Err(_head_start_over) => race.into_inner(),
+        };
     }
 }
 

@@ -27,8 +27,7 @@ pub(super) fn merge(
             Err(error) if error.code().is_none() => 1,
             Err(_) => 3,
         };
-        results.sort_by_key(rank);
-        results.truncate(1);
+        results = results.into_iter().min_by_key(rank).into_iter().collect();
     }
     let any_ran =
         results.iter().any(|result| result.as_ref().map_or_else(Error::may_have_run, |_| true));

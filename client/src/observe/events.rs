@@ -81,6 +81,7 @@ impl Client {
     /// }
     /// # }
     /// ```
+    #[inline]
     pub fn connection_events(&self) -> ConnectionEvents {
         let events = self.telemetry().events.get_or_init(|| broadcast::Sender::new(EVENT_BACKLOG));
         let events = unfold(events.subscribe(), async |mut events| match events.recv().await {

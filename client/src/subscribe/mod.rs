@@ -1,6 +1,5 @@
 //! Subscriptions: `respire-pubsub`'s hub, over the client's topology and with its errors.
 
-mod connector;
 mod error;
 mod key_change;
 mod keyspace;
@@ -9,7 +8,6 @@ mod subscription;
 use respire_pubsub::Kind;
 use respire_resp::Args;
 
-pub(crate) use self::connector::hub;
 use self::subscription::Subscription;
 use crate::{Client, Result};
 

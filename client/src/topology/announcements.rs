@@ -1,20 +1,15 @@
 //! Listening to every Sentinel, so that a failover is acted on when it happens.
 
-use std::sync::Arc;
 use std::time::Instant;
 
-use futures_core::Stream;
-use futures_util::future::join_all;
-use respire_pubsub::{
-    Connection, Connector, ErrorKind, Event, Hub, Kind, Options, Placement, Topic,
-};
+use futures_util::future::select_all;
+use respire_pubsub::{ErrorKind, Event, Kind, Message};
 
 use super::State;
+use super::hubs::Servers;
 use super::sentinel::Sentinels;
+use crate::Address;
 use crate::backoff::LONGEST_PAUSE;
-use crate::connect::{Purpose, Transport};
-use crate::context::Context;
-use crate::{Address, Error, Result};
 
 /// The leader of a failover says this two ticks of its timer, over 100 ms, before it promotes.
 const ELECTED: &str = "+elected-leader";
@@ -23,20 +18,14 @@ const ABORTS: [&str; 2] = ["-failover-abort-no-good-slave", "-failover-abort-sla
 const CHANGES: [&str; 6] =
     ["+switch-master", "+promoted-slave", "+slave", "+sentinel", "+sdown", "-sdown"];
 
-struct OneSentinel {
-    context: Arc<Context>,
-    address: Address,
-}
-
 /// Asks for a refresh at each announcement, and at each gap in which one may have been missed.
 pub(super) async fn listen(state: &State, sentinels: &Sentinels) {
     let mut known = sentinels.known.subscribe();
     loop {
         let addresses = known.borrow_and_update().clone();
-        let listeners =
-            join_all(addresses.into_iter().map(|address| listen_to(state, sentinels, address)));
+        let listeners = addresses.into_iter().map(|it| Box::pin(listen_to(state, sentinels, it)));
         tokio::select! {
-            _ = listeners => return,
+            _ = select_all(listeners) => return,
             Ok(()) = known.changed() => {}
         }
     }
@@ -44,18 +33,21 @@ pub(super) async fn listen(state: &State, sentinels: &Sentinels) {
 
 async fn listen_to(state: &State, sentinels: &Sentinels, address: Address) {
     let context = &state.context;
-    let config = &context.config;
-    let options = Options::default().timeout(config.timeout).heartbeat(config.heartbeat);
-    let hub = Hub::new(OneSentinel { context: context.clone(), address: address.clone() }, options);
+    let hub = Servers::Sentinel(context.clone(), address.clone()).hub();
     loop {
         match hub.subscribe(Kind::Channel, [&[ELECTED][..], &ABORTS, &CHANGES].concat()).await {
             Ok(mut announcements) => {
                 sentinels.announced.notify_one();
                 while let Some(event) = announcements.next().await {
-                    if concerns(&event, &sentinels.service) {
-                        hold_or_release(state, &address, &event);
-                        sentinels.announced.notify_one();
+                    if let Event::Message(message) = &event {
+                        // One Sentinel may watch hundreds of services.
+                        let service = service_in(message.channel(), message.payload());
+                        if service != Some(sentinels.service.as_bytes()) {
+                            continue;
+                        }
+                        hold_or_release(state, &address, message);
                     }
+                    sentinels.announced.notify_one();
                 }
             }
             // A Sentinel that will not announce is asked instead.
@@ -67,8 +59,8 @@ async fn listen_to(state: &State, sentinels: &Sentinels, address: Address) {
 }
 
 /// A refresh would come to the same, but perhaps too late.
-fn hold_or_release(state: &State, sentinel: &Address, event: &Event) {
-    let (Event::Message(message), Some(layout)) = (event, &*state.layout.load()) else { return };
+fn hold_or_release(state: &State, sentinel: &Address, message: &Message) {
+    let Some(layout) = &*state.layout.load() else { return };
     let is_on = |channel: &str| message.channel() == channel.as_bytes();
     if is_on(ELECTED) {
         layout.shards[0].primary.hold(sentinel);
@@ -77,28 +69,24 @@ fn hold_or_release(state: &State, sentinel: &Address, event: &Event) {
     }
 }
 
-/// One Sentinel may watch hundreds of services.
-fn concerns(event: &Event, service: &str) -> bool {
-    let Event::Message(message) = event else { return true };
-    message.payload().split(|byte| *byte == b' ').any(|word| word == service.as_bytes())
+/// Reads `service old… new…` of a switch, and otherwise `kind name host port`, which for all but
+/// a primary goes on with `@ service host port`.
+fn service_in<'a>(channel: &[u8], payload: &'a [u8]) -> Option<&'a [u8]> {
+    let words: Vec<_> = payload.split(|byte| *byte == b' ').collect();
+    match words[..] {
+        [service, ..] if channel == b"+switch-master" => Some(service),
+        [_, _, _, _, b"@", service, ..] | [_, service, ..] => Some(service),
+        _ => None,
+    }
 }
 
-impl Connector for OneSentinel {
-    type Node = Address;
-    type Layout = Address;
-    type Io = Transport;
-    type Error = Error;
-
-    fn layouts(&self) -> impl Stream<Item = Result<Address>> + Send {
-        futures_util::stream::iter([Ok(self.address.clone())])
-    }
-
-    fn place<'a>(&self, address: &'a Address, _: &Topic) -> Placement<'a, Address> {
-        Placement::Any(std::slice::from_ref(address))
-    }
-
-    async fn connect(&self, address: &Address) -> Result<Connection<Transport>> {
-        let opened = self.context.dialer.dial(address, Purpose::Sentinel).await?;
-        Ok(Connection::new(opened.stream, opened.server.protocol()).renew_at(opened.renew_at))
+#[test]
+fn finds_the_service_in_each_form_of_announcement() {
+    for (channel, payload) in [
+        ("+switch-master", "ours 10.0.0.1 1 10.0.0.2 2"),
+        ("+elected-leader", "master ours 10.0.0.1 1"),
+        ("+promoted-slave", "slave 10.0.0.2:2 10.0.0.2 2 @ ours 10.0.0.1 1"),
+    ] {
+        assert_eq!(service_in(channel.as_bytes(), payload.as_bytes()), Some(&b"ours"[..]));
     }
 }

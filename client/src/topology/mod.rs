@@ -8,6 +8,7 @@ mod direct;
 mod farewell;
 #[cfg(fuzzing)]
 pub(crate) mod fuzzing;
+mod hubs;
 mod keeper;
 mod layout;
 mod plan;
@@ -22,11 +23,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use arc_swap::Guard;
-use futures_util::future::{join_all, try_join_all};
+use futures_util::future::try_join_all;
+use respire_pubsub::Hub;
 use tokio::sync::watch;
 use tokio::time::timeout_at;
 use tokio_util::sync::CancellationToken;
 
+use self::hubs::Servers;
 pub(crate) use self::layout::Layout;
 pub(crate) use self::slot::hash_tag;
 pub use self::slot::key_slot;
@@ -51,6 +54,11 @@ impl Topology {
         &self.state.context
     }
 
+    /// A hub whose subscriptions follow the layout.
+    pub(crate) fn hub(self: &Arc<Self>) -> Hub {
+        Servers::Data(self.clone()).hub()
+    }
+
     /// Finds the servers now, with one attempt.
     pub(crate) async fn connect(&self) -> Result<()> {
         self.state.refresh().await?;
@@ -60,7 +68,10 @@ impl Topology {
             && self.context().config.read_from != ReadFrom::Primary
         {
             let soon = Instant::now() + probe::HEAD_START;
-            join_all(shard.replicas.iter().map(|replica| replica.link(soon))).await;
+            shard.replicas.iter().for_each(|replica| drop(replica.connected()));
+            for replica in &shard.replicas {
+                let _ = replica.link(soon).await;
+            }
         }
         Ok(())
     }
@@ -197,7 +208,11 @@ impl Topology {
         }
         self.state.health.clear();
         links.iter().for_each(|link| link.drain(Error::closed()));
-        let ended = join_all(links.iter().map(|link| link.ended.cancelled()));
+        let ended = async {
+            for link in &links {
+                link.ended.cancelled().await;
+            }
+        };
         let _ = tokio::time::timeout(self.context().config.timeout, ended).await;
         links.iter().for_each(|link| link.abort(Error::closed()));
     }

@@ -80,7 +80,7 @@ impl Plan {
 
 fn replicas_of(primary: &Address, listed: impl Iterator<Item = Address>) -> Vec<Address> {
     let mut addresses: Vec<_> = listed.filter(|address| address != primary).collect();
-    addresses.sort();
+    addresses.sort_unstable();
     addresses.dedup();
     addresses
 }

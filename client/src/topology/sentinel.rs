@@ -46,7 +46,9 @@ struct Opinion {
 
 /// What came of asking them all.
 struct Poll {
-    /// Each Sentinel that answered promptly. Never empty; the newest comes first.
+    /// The first to arrive of those with the highest epoch.
+    newest: Opinion,
+    /// Each Sentinel that answered promptly.
     opinions: Vec<(Address, Opinion)>,
     /// Every known Sentinel answered.
     is_complete: bool,
@@ -69,8 +71,8 @@ impl Sentinels {
         layout: Option<&Layout>,
     ) -> Result<Option<Plan>> {
         let asked = std::time::Instant::now();
-        let Poll { opinions, is_complete, failed } = self.poll(state).await?;
-        let Opinion { epoch, primary, replicas, peers, .. } = opinions[0].1.clone();
+        let Poll { newest, opinions, is_complete, failed } = self.poll(state).await?;
+        let Opinion { epoch, primary, replicas, peers, .. } = newest;
         // For a client that has just started, or has missed an announcement.
         for (sentinel, opinion) in opinions.iter().filter(|(_, it)| it.primary == primary) {
             match opinion.is_promoting {
@@ -104,7 +106,7 @@ impl Sentinels {
             let is_gone = |peer: &mut Address| failed.contains(peer) && !peers.contains(peer);
             let forgotten = known.extract_if(seeds.., is_gone).count();
             let room = MOST_SENTINELS.saturating_sub(seeds);
-            peers.sort();
+            peers.sort_unstable();
             peers.truncate(room);
             peers.retain(|peer| !known.contains(peer));
             known.extend_from_slice(&peers);
@@ -135,11 +137,9 @@ impl Sentinels {
                 }
             }
         }
-        if opinions.is_empty() {
-            return Err(failures.most_telling());
-        }
-        opinions.sort_by_key(|(_, opinion)| Reverse(opinion.epoch));
-        Ok(Poll { opinions, is_complete: failed.is_empty() && asked.is_empty(), failed })
+        let newest = opinions.iter().map(|(_, it)| it).min_by_key(|it| Reverse(it.epoch));
+        let newest = newest.cloned().ok_or_else(|| failures.most_telling())?;
+        Ok(Poll { newest, opinions, is_complete: failed.is_empty() && asked.is_empty(), failed })
     }
 
     async fn ask(&self, state: &State, address: &Address) -> Result<Opinion> {

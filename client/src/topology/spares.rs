@@ -70,7 +70,7 @@ fn spares(
     let fit = |way: &usize| named(&owners, *way).iter().filter(|it| known.contains(it)).count();
     let mut spares = named(&spares, (0..3).rev().max_by_key(fit).unwrap_or_default());
     spares.retain(|address| !known.contains(address));
-    spares.sort();
+    spares.sort_unstable();
     spares.dedup();
     spares
 }

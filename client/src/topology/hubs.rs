@@ -1,38 +1,55 @@
-//! Tells the hub where topics belong, and dials for it.
+//! Tells a pub/sub hub where topics belong, and dials for it.
 
 use std::sync::Arc;
 
 use futures_core::Stream;
-use futures_util::stream;
+use futures_util::{StreamExt, stream};
 use respire_pubsub::{
     Connection, Connector, Hub, Kind, Options, Placement, Renewal, Topic, Trouble,
 };
 use respire_resp::Command;
 
+use super::{Layout, Topology, key_slot};
 use crate::connect::{Purpose, Transport};
-use crate::topology::{Layout, Topology, key_slot};
+use crate::context::Context;
 use crate::{Address, Error, Result};
 
 /// How the channels of keyspace notifications begin.
 const NODE_LOCAL: [&[u8]; 4] = [b"__keyspace@", b"__keyevent@", b"__subkeyspace", b"__subkeyevent"];
 
-pub(crate) fn hub(topology: &Arc<Topology>) -> Hub {
-    let config = &topology.context().config;
-    let options = Options::default()
-        .timeout(config.timeout)
-        // Later than the dialer's own deadline, whose error names the stage.
-        .connect_timeout(config.connect_timeout * 2)
-        .heartbeat(config.heartbeat)
-        .buffer(config.subscription_buffer)
-        .limits(config.limits);
-    Hub::new(Servers(topology.clone()), options)
+/// One type for both uses, so that the hub is compiled once.
+pub(super) enum Servers {
+    Data(Arc<Topology>),
+    Sentinel(Arc<Context>, Address),
 }
 
-struct Servers(Arc<Topology>);
+pub(super) struct Snapshot {
+    cluster: Option<Arc<Layout>>,
+    nodes: Vec<Address>,
+}
 
-struct Snapshot {
-    layout: Arc<Layout>,
-    primaries: Vec<Address>,
+impl Servers {
+    pub(super) fn hub(self) -> Hub {
+        let config = &self.context().config;
+        let options = Options::default()
+            .timeout(config.timeout)
+            // Later than the dialer's own deadline, whose error names the stage.
+            .connect_timeout(config.connect_timeout * 2)
+            .heartbeat(config.heartbeat);
+        // The user's limits are for data.
+        let options = match self {
+            Self::Data(_) => options.buffer(config.subscription_buffer).limits(config.limits),
+            Self::Sentinel(..) => options,
+        };
+        Hub::new(self, options)
+    }
+
+    fn context(&self) -> &Context {
+        match self {
+            Self::Data(topology) => topology.context(),
+            Self::Sentinel(context, _) => context,
+        }
+    }
 }
 
 impl Connector for Servers {
@@ -42,38 +59,52 @@ impl Connector for Servers {
     type Error = Error;
 
     fn layouts(&self) -> impl Stream<Item = Result<Snapshot>> + Send {
-        let mut changes = self.0.changes();
+        let topology = match self {
+            Self::Data(topology) => topology,
+            Self::Sentinel(_, address) => {
+                let only = Snapshot { cluster: None, nodes: vec![address.clone()] };
+                return stream::iter([Ok(only)]).left_stream();
+            }
+        };
+        let mut changes = topology.changes();
         changes.mark_changed();
-        stream::unfold(changes, move |mut changes| async move {
+        let snapshots = stream::unfold(changes, move |mut changes| async move {
             loop {
                 // The topology's own task may have died with an earlier runtime.
-                self.0.keep().ok()?;
+                topology.keep().ok()?;
                 changes.changed().await.ok()?;
-                if let Some(layout) = self.0.current().clone() {
+                if let Some(layout) = topology.current().clone() {
                     let shards = layout.shards.iter();
-                    let primaries = shards.map(|shard| shard.primary.address().clone()).collect();
-                    return Some((Ok(Snapshot { layout, primaries }), changes));
+                    let nodes = shards.map(|shard| shard.primary.address().clone()).collect();
+                    let cluster = layout.is_cluster().then_some(layout);
+                    return Some((Ok(Snapshot { cluster, nodes }), changes));
                 }
             }
-        })
+        });
+        snapshots.right_stream()
     }
 
     fn place<'a>(&self, snapshot: &'a Snapshot, topic: &Topic) -> Placement<'a, Address> {
-        let Snapshot { layout, primaries } = snapshot;
-        if topic.kind() == Kind::Shard && layout.is_cluster() {
+        let Snapshot { cluster, nodes } = snapshot;
+        let Some(layout) = cluster else { return Placement::Any(nodes) };
+        if topic.kind() == Kind::Shard {
             let slot = key_slot(topic.name());
             Placement::Slot { node: layout.shard(Some(slot)).primary.address(), slot }
         } else if is_node_local(topic.name()) {
-            Placement::All(primaries)
+            Placement::All(nodes)
         } else if topic.kind() == Kind::Pattern && may_match_node_local(topic.name()) {
-            Placement::Mixed { nodes: primaries, is_local: is_node_local }
+            Placement::Mixed { nodes, is_local: is_node_local }
         } else {
-            Placement::Any(primaries)
+            Placement::Any(nodes)
         }
     }
 
     async fn connect(&self, address: &Address) -> Result<Connection<Transport>> {
-        let opened = self.0.context().dialer.dial(address, Purpose::Primary).await?;
+        let purpose = match self {
+            Self::Data(_) => Purpose::Primary,
+            Self::Sentinel(..) => Purpose::Sentinel,
+        };
+        let opened = self.context().dialer.dial(address, purpose).await?;
         Ok(Connection::new(opened.stream, opened.server.protocol()).renew_at(opened.renew_at))
     }
 
@@ -82,7 +113,8 @@ impl Connector for Servers {
     }
 
     async fn renew(&self, _: &Address) -> Result<Option<Renewal>> {
-        Ok(self.0.context().config.login.credentials().await?.map(|credentials| {
+        let Self::Data(topology) = self else { return Ok(None) };
+        Ok(topology.context().config.login.credentials().await?.map(|credentials| {
             let mut command = Command::new("AUTH");
             command.arg(credentials.username().unwrap_or("default")).arg(credentials.secret());
             Renewal { command, renew_at: credentials.renew_at() }
@@ -90,7 +122,9 @@ impl Connector for Servers {
     }
 
     fn report(&self, _: Trouble<'_, Address>) {
-        self.0.suspect();
+        if let Self::Data(topology) = self {
+            topology.suspect();
+        }
     }
 }
 
