@@ -27,8 +27,8 @@ struct Whole {
     homes: Vec<usize>,
 }
 
-/// Waits until the servers are ready for a batch. On a cluster, cuts up the requests that concern
-/// several nodes, if there are any.
+/// On a cluster, finds the nodes for requests that have no keys to go by, and cuts up those that
+/// concern several, if there are any.
 pub(super) async fn cut_up(
     client: &Client,
     requests: &[&mut Request],
@@ -42,9 +42,6 @@ pub(super) async fn cut_up(
     let named = |error: Error| error.in_command(first.name());
     let mut layout = topology.layout(give_up).await.map_err(named)?;
     if !layout.is_cluster() {
-        if requests.iter().any(|request| !request.spec().read_only) {
-            topology.writable(&layout, give_up).await.map_err(named)?;
-        }
         return Ok(None);
     }
     let refuse = |request: &Request, message: &'static str| {

@@ -141,6 +141,7 @@ async fn send(
 ) -> Result<Vec<Result<Answer>>, Miss> {
     let carrier =
         Carrier::get(client, node, false, attempts.give_up).await.map_err(Miss::Unconnected)?;
+    node.ready_for(requests.iter().copied(), attempts.give_up).await.map_err(Miss::Unconnected)?;
     let link = &carrier.link;
     let refused = |error: Error| match error.code() {
         Some(_) => Miss::Refused(error.clone(), error.message().to_owned()),

@@ -34,9 +34,9 @@ impl Client {
     /// On a cluster, the lease settles on the node that serves its first call.
     pub async fn lease(&self) -> Result<Lease> {
         let mut attempts = Attempts::new(self.config(), Instant::now(), None, Duration::ZERO);
+        let tenancy = Tenancy::new(self, false);
         let mut earlier = None;
         loop {
-            let tenancy = Tenancy::new(self, false);
             let Err(error) = self.settle(&tenancy, attempts.give_up).await else {
                 return Ok(Lease(self.scoped(Scope::Lease(tenancy))));
             };

@@ -113,14 +113,16 @@ impl Tenancy {
         self.bound.get()
     }
 
-    /// Checks a link out of `node`'s pool, unless one is held already. Every call on the lease
-    /// begins here, so this is where it waits out a failover.
+    /// Checks a link out of `node`'s pool, unless one is held already.
     pub(crate) async fn bind(
         &self,
         client: &Client,
         node: impl FnOnce() -> Result<Arc<Node>>,
         give_up: Instant,
     ) -> Result<&Bound> {
+        if let Some(bound) = self.bound() {
+            return Ok(bound);
+        }
         let checkout = || async {
             let node = match &self.chosen {
                 Some(address) => client.core.topology.node_at(address),
@@ -135,11 +137,7 @@ impl Tenancy {
                 multi => Ok(Bound { node, pooled, multi }),
             }
         };
-        let bound = match self.bound() {
-            Some(bound) => bound,
-            None => Box::pin(self.bound.get_or_try_init(checkout)).await?,
-        };
-        bound.node.writable(give_up).await.map(|()| bound)
+        Box::pin(self.bound.get_or_try_init(checkout)).await
     }
 
     pub(crate) fn link(&self) -> Result<Arc<Link>> {

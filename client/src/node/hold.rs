@@ -11,6 +11,7 @@ use tokio::sync::watch;
 use tokio::time::timeout_at;
 
 use super::{Node, removed};
+use crate::request::Request;
 use crate::{Address, Error, ErrorKind, Result};
 
 /// Several times what a promotion takes. After that its leader is taken to be stuck or gone.
@@ -56,9 +57,13 @@ impl Node {
         self.held_until().is_some()
     }
 
-    /// Waits until writes may be sent. Fails if the node is replaced meanwhile.
-    pub(crate) async fn writable(&self, give_up: Instant) -> Result<()> {
-        if !self.hold.is_on.load(Relaxed) {
+    /// Waits until `requests` may be sent. Fails if the node is replaced meanwhile.
+    pub(crate) async fn ready_for<'r>(
+        &self,
+        mut requests: impl Iterator<Item = &'r Request>,
+        give_up: Instant,
+    ) -> Result<()> {
+        if !self.hold.is_on.load(Relaxed) || requests.all(|request| request.spec().read_only) {
             return Ok(());
         }
         let mut changes = self.hold.failover.subscribe();

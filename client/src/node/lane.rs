@@ -1,6 +1,5 @@
 //! One shared link of a node, and the task that replaces it.
 
-use std::borrow::Cow;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -123,13 +122,7 @@ fn install(remote: &Remote, current: &ArcSwapOption<Link>, connection: Connectio
     if connection.server.is_replica() != remote.replica.load(Relaxed) {
         remote.context.trouble.notify_one();
     }
-    let mut config = Cow::Borrowed(&*remote.context.config);
-    if remote.is_twin {
-        // A cache trusts this link's silence, so a ping and the wait for it fit in one heartbeat.
-        let half = config.heartbeat / 2;
-        let config = config.to_mut();
-        (config.heartbeat, config.timeout) = (half, config.timeout.min(half));
-    }
+    let config = remote.link_config();
     let is_one_of_many = connection.server.mode() == Mode::Cluster || config.links > 1;
     let sharing = Sharing::Shared(is_one_of_many.then(|| remote.context.crowd.clone()));
     let link = Link::start(&remote.address, connection, sharing, &config);

@@ -6,6 +6,7 @@ mod hold;
 mod lane;
 mod stats;
 
+use std::borrow::Cow;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock, Weak};
@@ -20,6 +21,7 @@ use self::exclusive::Supplier;
 pub(crate) use self::health::Health;
 use self::hold::Hold;
 use self::lane::Lane;
+use crate::config::Config;
 use crate::connect::{Connection, Purpose};
 use crate::context::Context;
 use crate::link::Link;
@@ -54,6 +56,21 @@ impl Remote {
     async fn dial(&self) -> Result<Connection> {
         let purpose = if self.replica.load(Relaxed) { Purpose::Replica } else { Purpose::Primary };
         self.context.dialer.dial(&self.address, purpose).await
+    }
+
+    /// The settings of a shared link.
+    fn link_config(&self) -> Cow<'_, Config> {
+        let mut config = Cow::Borrowed(&*self.context.config);
+        if self.is_twin {
+            // A cache trusts this link's silence, so a ping and the wait for it fit in one heartbeat.
+            let half = config.heartbeat / 2;
+            let config = config.to_mut();
+            (config.heartbeat, config.timeout) = (half, config.timeout.min(half));
+        } else if self.replica.load(Relaxed) {
+            // Reads that a hung replica has taken need time left to ask the primary.
+            config.to_mut().timeout /= 2;
+        }
+        config
     }
 
     fn announce(&self, event: ConnectionEvent) {
@@ -221,9 +238,7 @@ impl Node {
         };
         let timeout = self.remote.context.config.timeout;
         let link = self.remote.health.wait_for(timeout, give_up, ready).await;
-        let link = link.map_err(|error| error.at(self.address()))?;
-        // A primary may come back just as it is being replaced.
-        self.writable(give_up).await.map(|()| link)
+        link.map_err(|error| error.at(self.address()))
     }
 
     /// A link from the pool, for one owner.

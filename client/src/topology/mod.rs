@@ -38,7 +38,7 @@ use crate::background::Background;
 use crate::context::Context;
 use crate::link::Link;
 use crate::node::Node;
-use crate::{Address, Error, ErrorKind, ReadFrom, Result};
+use crate::{Address, Error, ReadFrom, Result};
 
 pub(crate) struct Topology {
     state: Arc<State>,
@@ -121,12 +121,6 @@ impl Topology {
         // If no node will say, the work itself fails, with a better error.
         let found = timeout_at(give_up.into(), Box::pin(spares::find(&self.state, layout))).await;
         found.ok().and_then(Result::ok).unwrap_or_default()
-    }
-
-    /// Waits out any failover that would lose a write. The layout may be a new one afterwards.
-    pub(crate) async fn writable(&self, layout: &Layout, give_up: Instant) -> Result<()> {
-        let held = layout.shards[0].primary.writable(give_up).await;
-        held.or_else(|error| if error.kind() == ErrorKind::Timeout { Err(error) } else { Ok(()) })
     }
 
     /// Fires when the client is closed.

@@ -1,6 +1,7 @@
 use std::collections::BTreeSet;
+use std::time::Duration;
 
-use respire::{Client, ErrorKind};
+use respire::{Client, ConnectionEvent, ErrorKind};
 use respire_tests::{Cluster, Server};
 
 use super::{fill, small_cluster};
@@ -114,6 +115,17 @@ async fn a_primary_without_slots_is_reached_like_any_other() {
     assert_eq!(redis.dbsize().await.unwrap(), 1);
     step.finish();
     assert_eq!(redis.dbsize().await.unwrap(), 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_idle_client_learns_of_a_move_by_its_timer() {
+    let (cluster, _) = small_cluster().await;
+    let settings = Client::builder(cluster.url()).refresh_interval(Duration::from_millis(100));
+    let redis = settings.connect().await.unwrap();
+    let (mut events, slot) = (redis.connection_events(), cluster.slot("a"));
+    cluster.move_slot(slot, cluster.other_primary(slot));
+    let changed = tokio::time::timeout(Duration::from_secs(15), events.next()).await;
+    assert!(matches!(changed, Ok(Some(ConnectionEvent::LayoutChanged))), "{changed:?}");
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -1,6 +1,8 @@
 use std::time::Duration;
 
 use respire::{Client, ReadFrom};
+use respire_cache::Cache;
+use respire_recipes::Ranking;
 use respire_tests::{Cluster, SentinelSet, Server, eventually};
 
 fn pair() -> (Server, Server) {
@@ -60,6 +62,45 @@ async fn a_clusters_replica_serves_reads() {
     let redis = Client::connect(cluster.url()).await.unwrap();
     let primary = cluster.owner(cluster.slot("a"));
     reads_move_and_fall_back(&redis, primary, cluster.replica_of(primary)).await;
+}
+
+/// A client that prefers the replica, and is connected to it.
+async fn on_replica(primary: &Server, replica: &Server) -> Client {
+    let settings = Client::builder(primary.url()).replica(replica.address().to_string());
+    let settings = settings.read_from(ReadFrom::Replica).timeout(Duration::from_secs(4));
+    let redis = settings.connect().await.unwrap();
+    let served = || async { redis.strlen("a").await.is_ok() && replica.calls("strlen") > 0 };
+    eventually("the replica serves", served).await;
+    redis
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn reads_that_a_hung_replica_has_taken_are_answered_by_the_primary() {
+    let (primary, replica) = pair();
+    let redis = on_replica(&primary, &replica).await;
+    redis.incr("a").await.unwrap();
+    replica.freeze();
+    let (one, many) = tokio::join!(redis.get("a"), redis.pipeline([redis.get("a")]));
+    assert_eq!([one.unwrap()], many.unwrap());
+    assert_eq!(primary.calls("get"), 2);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_cache_and_the_recipes_use_the_primary_whatever_the_client_prefers() {
+    let (primary, replica) = pair();
+    let redis = on_replica(&primary, &replica).await;
+    // From here on the replica has nothing to give.
+    replica.call(["REPLICAOF", "NO", "ONE"]);
+
+    let ranking: Ranking = Ranking::all_time(&redis, "hot");
+    ranking.add("post", 1).await.unwrap();
+    assert_eq!(ranking.top(1).await.unwrap().len(), 1);
+    let cache = || Cache::<u8>::builder(&redis, "posts").budget(Duration::from_secs(60)).build();
+    for loaded in [1, 2] {
+        let value = cache().get_or_load("id", || async { Ok::<_, ()>(Some(loaded)) }).await;
+        assert_eq!(value.unwrap().as_deref(), Some(&1));
+    }
+    assert_eq!(replica.info("keyspace_misses").unwrap(), replica.calls("strlen").to_string());
 }
 
 #[tokio::test(flavor = "multi_thread")]

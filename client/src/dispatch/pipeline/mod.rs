@@ -157,6 +157,8 @@ impl<'a, 'r> Run<'a, 'r> {
         let Needs { exclusive, .. } = self.needs;
         let carrier =
             Carrier::get(self.client, &group.node, exclusive, self.attempts.give_up).await?;
+        let requests = group.members.iter().map(|(index, _)| &*self.requests[*index]);
+        group.node.ready_for(requests.clone(), self.attempts.give_up).await?;
         let asking = Command::new("ASKING");
         let mut commands = Vec::with_capacity(group.members.len());
         for &(index, ask) in &group.members {
@@ -164,10 +166,7 @@ impl<'a, 'r> Run<'a, 'r> {
             commands.push(&self.requests[index].command);
         }
         let _turn = match self.client.scope.lease() {
-            Some(lease) => {
-                let requests = group.members.iter().map(|(index, _)| &*self.requests[*index]);
-                Some(lease.before_sending(requests).await?)
-            }
+            Some(lease) => Some(lease.before_sending(requests).await?),
             None => None,
         };
         let outcome =
