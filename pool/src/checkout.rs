@@ -5,18 +5,19 @@ use std::time::Duration;
 use crate::error::Cause;
 use crate::idle::Entry;
 use crate::ledger::{Grant, Purpose};
+use crate::pooled::Member;
 use crate::shared::Shared;
 use crate::slot::{Occupied, Slot};
 use crate::stats::Discard;
 use crate::wait::Waiter;
 use crate::{Error, Manager};
 
-type Checkout<M> = Result<Box<Entry<<M as Manager>::Connection>>, Error<<M as Manager>::Error>>;
+type Checkout<M> = Result<Box<Entry<Member<M>>>, Error<<M as Manager>::Error>>;
 
 /// The caller answers for the slot of the entry that it gets.
 pub(crate) async fn checkout<M: Manager>(shared: &Shared<M>) -> Checkout<M> {
     let since = shared.now();
-    let mut now = since;
+    let (mut now, mut is_first) = (since, true);
     let grant = loop {
         let waiter = {
             let mut ledger = shared.ledger.lock();
@@ -24,18 +25,18 @@ pub(crate) async fn checkout<M: Manager>(shared: &Shared<M>) -> Checkout<M> {
                 shared.unlock_and_top_up(ledger);
                 break grant;
             }
-            Waiter::join(shared, ledger, since, now)?
+            Waiter::join(shared, ledger, since, now, is_first)?
         };
-        let turn = waiter.turn(now.saturating_sub(since)).await;
-        now = shared.now();
-        if let Some(grant) = turn {
-            break grant;
+        match waiter.turn(now.saturating_sub(since)).await {
+            // A connection that is handed over was in use until just now, so the earlier time will do.
+            Some(grant) => break grant,
+            None => (now, is_first) = (shared.now(), false),
         }
     };
     match assess(shared, grant, now) {
         Candidate::Fit(occupied) => Ok(occupied.into_entry()),
         // Boxed, so that the manager's futures do not swell the future of every checkout.
-        candidate => Box::pin(make_fit(shared, candidate, now)).await,
+        candidate => Box::pin(make_fit(shared, candidate)).await,
     }
 }
 
@@ -49,7 +50,7 @@ enum Candidate<'a, M: Manager> {
 #[inline]
 fn assess<M: Manager>(
     shared: &Shared<M>,
-    grant: Grant<M::Connection>,
+    grant: Grant<Member<M>>,
     now: Duration,
 ) -> Candidate<'_, M> {
     let occupied = match grant {
@@ -72,8 +73,8 @@ fn assess<M: Manager>(
 async fn make_fit<'a, M: Manager>(
     shared: &'a Shared<M>,
     mut candidate: Candidate<'a, M>,
-    mut now: Duration,
 ) -> Checkout<M> {
+    let mut now = shared.now();
     let checks_end = now.saturating_add(shared.config.check_timeout);
     loop {
         candidate = match candidate {

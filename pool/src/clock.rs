@@ -33,12 +33,8 @@ impl Clock {
         }
     }
 
-    pub(crate) fn exactly(&self) -> Duration {
-        self.start.elapsed()
-    }
-
     fn read(&self, tick: u64) -> Duration {
-        let now = self.exactly();
+        let now = self.start.elapsed();
         let nanos = now.as_nanos().try_into().unwrap_or(u64::MAX);
         let gap = nanos.saturating_sub(self.latest_nanos.fetch_max(nanos, Relaxed));
         // A gap of zero is a paused clock, which may jump at any moment.
@@ -47,4 +43,13 @@ impl Clock {
         }
         now
     }
+}
+
+#[test]
+fn a_reading_that_is_being_reused_ends_with_its_tick() {
+    let clock = Clock::start();
+    clock.serves_during.store(coarsetime::Instant::now_without_cache_update().as_ticks(), Release);
+    let pause = Duration::from_millis(50);
+    std::thread::sleep(pause);
+    assert!(clock.now() >= pause);
 }

@@ -8,7 +8,7 @@ use crate::stats::Discard;
 
 /// A connection and its history. It travels boxed, so that a large connection is as cheap to lend as a small one.
 pub(crate) struct Entry<C> {
-    pub(crate) connection: C,
+    pub(crate) member: C,
     retires_at: Duration,
     used_at: Duration,
     /// When it last showed that it works; `None` once there is reason to doubt that.
@@ -16,9 +16,9 @@ pub(crate) struct Entry<C> {
 }
 
 impl<C> Entry<C> {
-    pub(crate) fn new(connection: C, now: Duration, lifetime: Duration) -> Box<Self> {
+    pub(crate) fn new(member: C, now: Duration, lifetime: Duration) -> Box<Self> {
         Box::new(Self {
-            connection,
+            member,
             retires_at: now.saturating_add(lifetime),
             used_at: now,
             proven_at: Some(now),
@@ -157,7 +157,7 @@ mod tests {
         fn keeps_the_latest_used_and_lends_them_first(history in histories(), max_idle in 0..25usize) {
             let config = Config::default().max_idle(max_idle);
             let mut list = list_of(&history, &config);
-            let lent: Vec<_> = std::iter::from_fn(|| list.pop(secs(50), &config)).map(|(e, _)| e.connection).collect();
+            let lent: Vec<_> = std::iter::from_fn(|| list.pop(secs(50), &config)).map(|(e, _)| e.member).collect();
 
             let mut expected: Vec<_> = history.iter().map(|&(used, lifetime)| (used, used + lifetime)).collect();
             expected.sort_by_key(|&(used, _)| used);
@@ -177,9 +177,9 @@ mod tests {
             prop_assert_eq!(list.len(), recent.max(min_idle.min(living.len())));
             prop_assert_eq!(list.len() + reaped.len(), history.len());
             for (entry, reason) in reaped {
-                let (used, retires) = entry.connection;
+                let (used, retires) = entry.member;
                 prop_assert_eq!(reason, if retires <= now { Discard::MaxLifetime } else { Discard::IdleTimeout });
-                prop_assert!(retires <= now || list.0.iter().all(|kept| kept.connection.0 >= used));
+                prop_assert!(retires <= now || list.0.iter().all(|kept| kept.member.0 >= used));
             }
             while let Some((_, expiry)) = list.pop(secs(now), &config) {
                 prop_assert_eq!(expiry, None);

@@ -5,13 +5,13 @@
 
 use std::time::Duration;
 
-use tokio::runtime;
 use tokio::sync::oneshot;
 
 use crate::error::DialFailure;
 use crate::idle::{Entry, IdleList};
 use crate::queue::{Queue, Ticket};
 use crate::stats::Discard;
+use crate::wait::Timekeeper;
 use crate::{Config, Stats};
 
 /// What a slot outside the idle list is held for.
@@ -52,16 +52,16 @@ pub(crate) type Reply<C> = oneshot::Sender<Grant<C>>;
 /// A grant to send once the lock is released. Its slot is already held.
 pub(crate) type Handover<C> = (Reply<C>, Grant<C>);
 
-// What every checkout writes comes first, to share a cache line with the lock.
+// A turn in a busy queue writes nothing but the queue, which comes first to share a cache line with the lock.
 #[repr(C)]
 pub(crate) struct Ledger<C> {
-    pub(crate) idle: IdleList<C>,
-    held: [usize; 4],
     /// Each waiter, and when it joined.
     queue: Queue<(Reply<C>, Duration)>,
+    pub(crate) idle: IdleList<C>,
+    held: [usize; 4],
     wait_time: Duration,
     /// The runtime on which the background task is timing the waits.
-    pub(crate) timed_on: Option<runtime::Id>,
+    pub(crate) timed_on: Option<Timekeeper>,
     pub(crate) closed: bool,
     /// The latest dial, if it failed, and when.
     pub(crate) dial_failure: Option<(Duration, DialFailure)>,
@@ -141,12 +141,15 @@ impl<C> Ledger<C> {
         now: Duration,
         config: &Config,
     ) -> Placed<C> {
+        if let Some(waiter) = self.next_waiter(now) {
+            if purpose != Purpose::Lend {
+                self.repurpose(purpose, Purpose::Lend);
+            }
+            return Placed::Handed((waiter, Grant::Connection(entry)));
+        }
         self.held[purpose as usize] -= 1;
         let (surplus, reason) = if self.closed {
             (entry, Discard::Closed)
-        } else if let Some(waiter) = self.next_waiter(now) {
-            self.hold(Purpose::Lend);
-            return Placed::Handed((waiter, Grant::Connection(entry)));
         } else if let Some(oldest) = self.idle.push(entry, config) {
             (oldest, Discard::MaxIdle)
         } else {
@@ -164,6 +167,7 @@ impl<C> Ledger<C> {
         Some((waiter, Grant::Vacancy))
     }
 
+    #[inline]
     pub(crate) fn enqueue(&mut self, now: Duration) -> (Ticket, oneshot::Receiver<Grant<C>>) {
         let (reply, turn) = oneshot::channel();
         (self.queue.push((reply, now)), turn)
@@ -187,14 +191,18 @@ impl<C> Ledger<C> {
         .collect()
     }
 
+    #[inline]
     fn next_waiter(&mut self, now: Duration) -> Option<Reply<C>> {
         let (reply, since) = self.queue.pop()?;
         self.count_wait(since, now);
         Some(reply)
     }
 
+    #[inline]
     fn count_wait(&mut self, since: Duration, now: Duration) {
-        self.wait_time = self.wait_time.saturating_add(now.saturating_sub(since));
+        if now > since {
+            self.wait_time = self.wait_time.saturating_add(now - since);
+        }
     }
 
     /// Returns the waiters, and the idle connections, which each hold a slot for [`Purpose::Close`].

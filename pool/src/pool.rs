@@ -32,7 +32,7 @@ impl<M: Manager> Pool<M> {
         let shared = &self.0.shared;
         ensure_running(shared);
         let entry = checkout(shared).await?;
-        Ok(Pooled::new(Arc::clone(shared), entry))
+        Ok(Pooled::new(shared, entry))
     }
 
     /// Returns once [`min_idle`](Config::min_idle) connections have been opened, or with the first failure.

@@ -10,14 +10,31 @@ use crate::stats::Discard;
 
 const PRESENT: &str = "the entry is taken only when the loan ends";
 
+/// A reference to the pool with a count of its own, so that loans on different threads do not all write to one.
+type Home<M> = Arc<Arc<Shared<M>>>;
+
+/// A connection, and from its first loan on its way home. Closing the pool drops the idle ones, which ends the cycle.
+pub(crate) struct Member<M: Manager> {
+    pub(crate) connection: M::Connection,
+    home: Option<Home<M>>,
+}
+
+impl<M: Manager> Member<M> {
+    pub(crate) fn new(connection: M::Connection) -> Self {
+        Self { connection, home: None }
+    }
+}
+
 /// A lent connection. Dropping it returns the connection to its pool.
 pub struct Pooled<M: Manager> {
-    shared: Arc<Shared<M>>,
-    entry: Option<Box<Entry<M::Connection>>>,
+    shared: Home<M>,
+    entry: Option<Box<Entry<Member<M>>>>,
 }
 
 impl<M: Manager> Pooled<M> {
-    pub(crate) fn new(shared: Arc<Shared<M>>, entry: Box<Entry<M::Connection>>) -> Self {
+    #[inline]
+    pub(crate) fn new(shared: &Arc<Shared<M>>, mut entry: Box<Entry<Member<M>>>) -> Self {
+        let shared = entry.member.home.get_or_insert_with(|| Arc::new(Arc::clone(shared))).clone();
         Self { shared, entry: Some(entry) }
     }
 
@@ -51,13 +68,13 @@ impl<M: Manager> Deref for Pooled<M> {
     type Target = M::Connection;
 
     fn deref(&self) -> &M::Connection {
-        &self.entry.as_ref().expect(PRESENT).connection
+        &self.entry.as_ref().expect(PRESENT).member.connection
     }
 }
 
 impl<M: Manager> DerefMut for Pooled<M> {
     fn deref_mut(&mut self) -> &mut M::Connection {
-        &mut self.entry.as_mut().expect(PRESENT).connection
+        &mut self.entry.as_mut().expect(PRESENT).member.connection
     }
 }
 

@@ -8,17 +8,17 @@ pub(crate) type Ticket = u64;
 pub(crate) struct Queue<T> {
     /// In ticket order. Leaving makes a gap, but never at the front, and gaps never outnumber members.
     places: VecDeque<(Ticket, Option<T>)>,
-    len: usize,
     issued: Ticket,
+    gaps: usize,
 }
 
 impl<T> Queue<T> {
     pub(crate) fn new() -> Self {
-        Self { places: VecDeque::new(), len: 0, issued: 0 }
+        Self { places: VecDeque::new(), issued: 0, gaps: 0 }
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.len
+        self.places.len() - self.gaps
     }
 
     /// How many have ever joined.
@@ -26,9 +26,9 @@ impl<T> Queue<T> {
         self.issued
     }
 
+    #[inline]
     pub(crate) fn push(&mut self, member: T) -> Ticket {
         self.issued += 1;
-        self.len += 1;
         self.places.push_back((self.issued, Some(member)));
         self.issued
     }
@@ -39,22 +39,29 @@ impl<T> Queue<T> {
 
     #[inline]
     pub(crate) fn pop(&mut self) -> Option<T> {
-        if self.len == 0 { None } else { self.take(0) }
+        let (_, member) = self.places.pop_front()?;
+        if self.gaps > 0 {
+            self.close_gaps();
+        }
+        member
     }
 
     pub(crate) fn remove(&mut self, ticket: Ticket) -> Option<T> {
-        self.take(self.places.binary_search_by_key(&ticket, |place| place.0).ok()?)
+        let index = self.places.binary_search_by_key(&ticket, |place| place.0).ok()?;
+        let member = self.places[index].1.take()?;
+        self.gaps += 1;
+        self.close_gaps();
+        Some(member)
     }
 
-    fn take(&mut self, index: usize) -> Option<T> {
-        let member = self.places.get_mut(index)?.1.take()?;
-        self.len -= 1;
+    fn close_gaps(&mut self) {
         while self.places.front().is_some_and(|place| place.1.is_none()) {
             self.places.pop_front();
+            self.gaps -= 1;
         }
-        if self.places.len() > 2 * self.len {
+        if self.gaps > self.len() {
             self.places.retain(|place| place.1.is_some());
+            self.gaps = 0;
         }
-        Some(member)
     }
 }

@@ -8,15 +8,16 @@ use tokio_util::sync::CancellationToken;
 use crate::clock::Clock;
 use crate::idle::Entry;
 use crate::ledger::{Ledger, Purpose};
+use crate::pooled::Member;
 use crate::slot::{Occupied, Slot};
 use crate::stats::Discard;
 use crate::{Config, Manager};
 
 /// What a pool's handles, its lent connections and its background task have in common.
-// The ledger sits next to the `Arc`'s count, which a checkout also writes, and away from what is only read.
-#[repr(C)]
+// The ledger starts a cache line, away from what is only read.
+#[repr(C, align(64))]
 pub(crate) struct Shared<M: Manager> {
-    pub(crate) ledger: Mutex<Ledger<M::Connection>>,
+    pub(crate) ledger: Mutex<Ledger<Member<M>>>,
     pub(crate) config: Config,
     pub(crate) manager: M,
     pub(crate) closing: CancellationToken,
@@ -51,7 +52,7 @@ impl<M: Manager> Shared<M> {
 
     /// Unlocks a ledger that may have fallen below `min_idle`.
     #[inline]
-    pub(crate) fn unlock_and_top_up(&self, ledger: MutexGuard<'_, Ledger<M::Connection>>) {
+    pub(crate) fn unlock_and_top_up(&self, ledger: MutexGuard<'_, Ledger<Member<M>>>) {
         let short = ledger.shortfall(&self.config) > 0;
         drop(ledger);
         if short {
@@ -71,7 +72,7 @@ impl<M: Manager> Shared<M> {
     #[cold]
     pub(crate) fn close_all(
         &self,
-        entries: impl IntoIterator<Item = (Box<Entry<M::Connection>>, Discard)>,
+        entries: impl IntoIterator<Item = (Box<Entry<Member<M>>>, Discard)>,
     ) {
         for (entry, reason) in entries {
             Occupied::new(Slot::adopt(self, Purpose::Close), entry).discard(reason);

@@ -8,6 +8,7 @@ use tokio::time::timeout;
 use crate::error::{Cause, DialFailure};
 use crate::idle::Entry;
 use crate::ledger::{Grant, Handover, Placed, Purpose};
+use crate::pooled::Member;
 use crate::shared::Shared;
 use crate::stats::Discard;
 use crate::{Error, Manager};
@@ -35,7 +36,8 @@ impl<'a, M: Manager> Slot<'a, M> {
             .await
         {
             Some(Ok(Ok(connection))) => {
-                let entry = Entry::new(connection, shared.now(), shared.config.jittered_lifetime());
+                let lifetime = shared.config.jittered_lifetime();
+                let entry = Entry::new(Member::new(connection), shared.now(), lifetime);
                 let mut ledger = shared.ledger.lock();
                 ledger.totals.opened += 1;
                 ledger.dial_failure = None;
@@ -54,7 +56,7 @@ impl<'a, M: Manager> Slot<'a, M> {
     }
 
     /// Trades this emptied slot for the next idle connection or a vacancy. `None` if the pool has closed.
-    pub(crate) fn take_again(self, now: Duration) -> Option<Grant<M::Connection>> {
+    pub(crate) fn take_again(self, now: Duration) -> Option<Grant<Member<M>>> {
         let (shared, loss) = (self.shared, self.loss);
         mem::forget(self);
         let mut ledger = shared.ledger.lock();
@@ -89,29 +91,29 @@ impl<M: Manager> Drop for Slot<'_, M> {
 /// A slot with a connection in it.
 pub(crate) struct Occupied<'a, M: Manager> {
     // Dropped before the slot, so that there are never more than `max_open` connections.
-    pub(crate) entry: Box<Entry<M::Connection>>,
+    pub(crate) entry: Box<Entry<Member<M>>>,
     slot: Slot<'a, M>,
 }
 
 impl<'a, M: Manager> Occupied<'a, M> {
-    pub(crate) fn new(mut slot: Slot<'a, M>, entry: Box<Entry<M::Connection>>) -> Self {
+    pub(crate) fn new(mut slot: Slot<'a, M>, entry: Box<Entry<Member<M>>>) -> Self {
         slot.loss = Some(Discard::Broken);
         Self { entry, slot }
     }
 
-    pub(crate) fn lent(shared: &'a Shared<M>, entry: Box<Entry<M::Connection>>) -> Self {
+    pub(crate) fn lent(shared: &'a Shared<M>, entry: Box<Entry<Member<M>>>) -> Self {
         Self::new(Slot::adopt(shared, Purpose::Lend), entry)
     }
 
     pub(crate) fn is_reusable(&self) -> bool {
-        self.slot.shared.manager.is_reusable(&self.entry.connection)
+        self.slot.shared.manager.is_reusable(&self.entry.member.connection)
     }
 
     /// Whether the connection passes the manager's check within `limit`.
     pub(crate) async fn check(&mut self, limit: Duration) -> bool {
         let shared = self.slot.shared;
         self.slot.loss = Some(Discard::FailedCheck);
-        let check = timeout(limit, shared.manager.check(&mut self.entry.connection));
+        let check = timeout(limit, shared.manager.check(&mut self.entry.member.connection));
         let passed = matches!(shared.closing.run_until_cancelled(check).await, Some(Ok(Ok(()))));
         if passed {
             self.entry.mark_proven(shared.now());
@@ -140,13 +142,14 @@ impl<'a, M: Manager> Occupied<'a, M> {
     }
 
     /// Leaves the slot held; the caller answers for it from here on.
-    pub(crate) fn into_entry(self) -> Box<Entry<M::Connection>> {
+    pub(crate) fn into_entry(self) -> Box<Entry<Member<M>>> {
         mem::forget(self.slot);
         self.entry
     }
 }
 
-fn hand_over<M: Manager>(shared: &Shared<M>, (waiter, grant): Handover<M::Connection>) {
+#[inline]
+fn hand_over<M: Manager>(shared: &Shared<M>, (waiter, grant): Handover<Member<M>>) {
     if let Err(grant) = waiter.send(grant) {
         pass_on(shared, grant);
     }
@@ -154,7 +157,7 @@ fn hand_over<M: Manager>(shared: &Shared<M>, (waiter, grant): Handover<M::Connec
 
 /// Gives back a grant whose waiter has left.
 #[cold]
-pub(crate) fn pass_on<M: Manager>(shared: &Shared<M>, grant: Grant<M::Connection>) {
+pub(crate) fn pass_on<M: Manager>(shared: &Shared<M>, grant: Grant<Member<M>>) {
     match grant {
         Grant::Connection(entry) | Grant::Expired(entry, _) => {
             Occupied::lent(shared, entry).put_back(shared.now())

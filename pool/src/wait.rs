@@ -1,64 +1,75 @@
 //! Waiting for a turn in a full pool.
 //!
 //! A timer for every wait would cost as much as the rest of the wait, so the background task times them all. A waiter
-//! sets its own only where that task is not on its runtime, since another runtime may stand still.
+//! sets its own only where that task is on another runtime that may stand still.
 
 use std::time::Duration;
 
 use parking_lot::MutexGuard;
-use tokio::runtime::Handle;
+use tokio::runtime::{self, Handle, RuntimeFlavor};
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 
 use crate::error::Cause;
 use crate::ledger::{Grant, Ledger, Purpose};
+use crate::pooled::Member;
 use crate::queue::Ticket;
 use crate::shared::Shared;
 use crate::slot::pass_on;
-use crate::{Error, Manager};
+use crate::{Config, Error, Manager};
 
 /// Timing shorter waits would wake an idle pool too often.
 const SHORTEST_SHARED_TIMEOUT: Duration = Duration::from_millis(100);
+
+/// The runtime of the task that times the waits.
+#[derive(Clone, Copy)]
+pub(crate) enum Timekeeper {
+    /// It has threads of its own, and runs until it is dropped.
+    SelfDriven,
+    /// It runs only while somebody blocks on it.
+    Driven(runtime::Id),
+}
 
 /// A checkout's place in the queue. Dropping it passes on a turn that it did not use.
 pub(crate) struct Waiter<'a, M: Manager> {
     shared: &'a Shared<M>,
     ticket: Option<Ticket>,
-    turn: oneshot::Receiver<Grant<M::Connection>>,
+    turn: oneshot::Receiver<Grant<Member<M>>>,
     needs_timer: bool,
 }
 
 impl<'a, M: Manager> Waiter<'a, M> {
     /// Joins the queue of a ledger that has no slot to give, unless the wait that began at `since` is over.
+    #[inline]
     pub(crate) fn join(
         shared: &'a Shared<M>,
-        mut ledger: MutexGuard<'_, Ledger<M::Connection>>,
+        mut ledger: MutexGuard<'_, Ledger<Member<M>>>,
         since: Duration,
         now: Duration,
+        is_first_wait: bool,
     ) -> Result<Self, Error<M::Error>> {
-        let (max_open, timeout) = (shared.config.max_open, shared.config.checkout_timeout);
-        if ledger.closed {
-            return Err(Error(Cause::Closed));
-        }
-        if max_open == 0 || now.saturating_sub(since) >= timeout {
-            ledger.totals.timeouts += 1;
-            let opening = ledger.held(Purpose::Dial);
-            return Err(Error(match &ledger.dial_failure {
-                // A larger pool would not have helped, so name the real cause.
-                Some((at, failure)) if opening > 0 || *at > since => Cause::Behind(failure.clone()),
-                _ => Cause::Exhausted { max_open, opening, timeout },
-            }));
+        let config = &shared.config;
+        if ledger.closed
+            || config.max_open == 0
+            || now.saturating_sub(since) >= config.checkout_timeout
+        {
+            return Err(refusal(&mut ledger, config, since));
         }
         let (ticket, turn) = ledger.enqueue(now);
-        let timed_on = ledger.timed_on.filter(|_| now == since);
+        let timed_on = ledger.timed_on.filter(|_| is_first_wait);
         drop(ledger);
-        let needs_timer = timed_on.is_none()
-            || timed_on != Handle::try_current().ok().map(|runtime| runtime.id());
+        let needs_timer = match timed_on {
+            Some(Timekeeper::SelfDriven) => false,
+            Some(Timekeeper::Driven(id)) => {
+                !Handle::try_current().is_ok_and(|here| here.id() == id)
+            }
+            None => true,
+        };
         Ok(Self { shared, ticket: Some(ticket), turn, needs_timer })
     }
 
     /// `None` if the time is up, the pool has closed or the task that timed the wait is gone.
-    pub(crate) async fn turn(mut self, waited: Duration) -> Option<Grant<M::Connection>> {
+    pub(crate) async fn turn(mut self, waited: Duration) -> Option<Grant<Member<M>>> {
         let turn = if self.needs_timer {
             let limit = self.shared.config.checkout_timeout.saturating_sub(waited);
             Box::pin(timeout(limit, &mut self.turn)).await.ok()?
@@ -82,13 +93,35 @@ impl<M: Manager> Drop for Waiter<'_, M> {
     }
 }
 
+#[cold]
+fn refusal<C, E>(ledger: &mut Ledger<C>, config: &Config, since: Duration) -> Error<E> {
+    if ledger.closed {
+        return Error(Cause::Closed);
+    }
+    ledger.totals.timeouts += 1;
+    let opening = ledger.held(Purpose::Dial);
+    Error(match &ledger.dial_failure {
+        // A larger pool would not have helped, so name the real cause.
+        Some((at, failure)) if opening > 0 || *at > since => Cause::Behind(failure.clone()),
+        _ => Cause::Exhausted {
+            max_open: config.max_open,
+            opening,
+            timeout: config.checkout_timeout,
+        },
+    })
+}
+
 /// Ends each wait when its time is up.
 pub(crate) async fn time_waits<M: Manager>(shared: &Shared<M>) {
     let limit = shared.config.checkout_timeout;
     if limit < SHORTEST_SHARED_TIMEOUT {
         return;
     }
-    shared.ledger.lock().timed_on = Some(Handle::current().id());
+    let runtime = Handle::current();
+    shared.ledger.lock().timed_on = Some(match runtime.runtime_flavor() {
+        RuntimeFlavor::MultiThread => Timekeeper::SelfDriven,
+        _ => Timekeeper::Driven(runtime.id()),
+    });
     loop {
         let now = shared.now();
         let (overdue, longest_wait) = {

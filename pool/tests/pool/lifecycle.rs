@@ -75,6 +75,16 @@ fn waits_end_on_time_while_the_first_runtime_stands_still() {
 }
 
 #[test]
+fn a_runtime_with_its_own_threads_times_the_waits_of_another() {
+    let pool = pool(Config::default().max_open(1).checkout_timeout(ms(100)));
+    let first = Runtime::new().unwrap();
+    let _held = first.block_on(borrow(&pool, 1));
+    first.block_on(async { sleep(ms(20)).await });
+    let second = Builder::new_current_thread().enable_time().build().unwrap();
+    assert_eq!(second.block_on(pool.get()).unwrap_err().kind(), ErrorKind::Exhausted);
+}
+
+#[test]
 fn a_wait_outlives_the_runtime_that_was_timing_it() {
     let pool = pool(Config::default().max_open(1).checkout_timeout(ms(100)));
     let mut waiting = Box::pin(pool.get());
