@@ -3,7 +3,28 @@ use respire::Client;
 use respire_cache::{Cache, NearCache};
 use respire_tests::{Server, eventually};
 
-use crate::assert_has;
+use crate::{assert_has, listen, logged};
+
+#[tokio::test]
+async fn a_near_cache_miss_has_a_span_and_a_hit_none() {
+    listen();
+    let server = Server::start();
+    let redis = Client::connect(format!("{}?timeout=60s", server.url())).await.unwrap();
+    let near = NearCache::builder(&redis).build();
+    redis.set("MARKER-key", "MARKER-value").await.unwrap();
+    logged();
+    near.read(redis.get("MARKER-key")).await.unwrap();
+    let log = logged();
+    let span = log.lines().find(|line| line.contains(r#"db.operation.name="GET""#)).expect(&log);
+    assert_has(span, &["redis{", &format!("server.port={}", server.port())]);
+    assert!(!log.contains("MARKER"), "{log}");
+    near.read(redis.get("MARKER-key")).await.unwrap();
+    assert_eq!(logged(), "");
+
+    // The tracked attempt, and then the ordinary call.
+    near.read(redis.llen("MARKER-key")).await.unwrap_err();
+    assert_eq!(logged().matches(r#"db.response.status_code="WRONGTYPE""#).count(), 2);
+}
 
 #[tokio::test]
 async fn both_caches_report_their_figures_once_and_withdraw_their_gauges() {

@@ -10,9 +10,10 @@ use super::cacheable::Fields;
 use super::lifetime::{self, Lifetime};
 use super::tracker::Tracker;
 use crate::deadline::Deadline;
-use crate::error::is_error_reply;
-use crate::link::{Link, Outcome};
-use crate::request::common_slot;
+use crate::dispatch::Shape;
+use crate::link::{Cause, Link, Outcome};
+use crate::observe::Observation;
+use crate::request::{Request, common_slot};
 use crate::{Error, ErrorKind, Result, Spec};
 
 /// A read whose reply may be kept, from [`Tracker::prepare`].
@@ -75,7 +76,16 @@ impl TrackedRead<'_> {
 
         // When a slot moves, its keys are invalidated as they leave, but a missing key is not.
         let mut lifetime = Lifetime::starting_now(in_cluster.then_some(config.heartbeat));
-        let reply = self.fetch(&link, deadline, &mut lifetime).await?;
+        let observation = Observation::is_wanted(client).then(|| {
+            let request = Request::new(self.spec, self.command.clone());
+            Observation::begin(client, [&request].into_iter(), Shape::Single, start)
+        });
+        let written = Instant::now();
+        let reply = self.fetch(&link, deadline, &mut lifetime).await;
+        if let Some(observation) = observation {
+            observation.end(client, Some(&link.address), Some(written), reply.as_ref().err());
+        }
+        let reply = reply.ok()?;
         if link.retired.is_cancelled() {
             lifetime.end();
         }
@@ -89,9 +99,9 @@ impl TrackedRead<'_> {
         link: &Arc<Link>,
         deadline: Deadline,
         lifetime: &mut Lifetime,
-    ) -> Option<Bytes> {
+    ) -> Result<Bytes> {
         let fields = if lifetime::fields_expire(&link.server) { self.fields } else { Fields::None };
-        let hash = self.keys().next()?;
+        let hash = self.keys().next().unwrap_or_default();
         let key_questions: Vec<_> = self.keys().map(|key| about_key("PTTL", key)).collect();
         let field_question = match fields {
             Fields::Named => Some(field_ttls(hash, self.command.iter().skip(2).collect())),
@@ -100,11 +110,20 @@ impl TrackedRead<'_> {
         };
         let commands: Vec<_> =
             key_questions.iter().chain(&field_question).chain([&self.command]).collect();
-        let Outcome::Many(answers) = link.exchange(&commands, deadline).await else {
-            return None;
+        let mut answers = match link.exchange(&commands, deadline).await {
+            Outcome::One(answer) => vec![answer],
+            Outcome::Many(answers) => answers.to_vec(),
+            Outcome::Failed(failure) => {
+                return Err(match failure.cause {
+                    Cause::Lost(error) => error,
+                    Cause::Expired => Error::new(ErrorKind::Timeout, "no reply in time"),
+                });
+            }
         };
-        let mut answers = answers.to_vec();
-        let reply = answers.pop().filter(|reply| !is_error_reply(reply))?;
+        let reply = answers.pop().unwrap_or_default();
+        if let Some(error) = Error::from_reply(&reply) {
+            return Err(error);
+        }
         let field_answer = field_question.and_then(|_| answers.pop());
 
         let mut learned = answers.iter().try_for_each(|answer| lifetime.limit_by_key(answer));
@@ -134,7 +153,7 @@ impl TrackedRead<'_> {
             lifetime.end();
             self.report(error, link);
         }
-        Some(reply)
+        Ok(reply)
     }
 
     /// Other errors, such as a redirect in the middle of a slot's move, pass by themselves.
