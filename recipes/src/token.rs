@@ -1,7 +1,5 @@
 //! Random tokens, in hexadecimal.
 
-use std::fmt::Write;
-
 use respire::{Error, ErrorKind, Result};
 
 /// `N` bytes from the system's generator.
@@ -14,8 +12,8 @@ pub(crate) fn random_hex<const N: usize>() -> Result<String> {
 }
 
 pub(crate) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::new(), |mut text, byte| {
-        let _ = write!(text, "{byte:02x}");
-        text
-    })
+    let digit = |nibble: u8| char::from(b"0123456789abcdef"[usize::from(nibble)]);
+    let mut text = String::with_capacity(2 * bytes.len());
+    text.extend(bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]));
+    text
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use respire::{Client, Key, ReadFrom};
 use tokio::sync::Semaphore;
 
-use super::cache::Core;
+use super::core::Core;
 use super::filter::{Filter, Shape};
 use super::listener::Listener;
 use super::memory::{Memory, Weigher};

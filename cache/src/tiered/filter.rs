@@ -9,7 +9,8 @@ use respire::{Arg, Call, Command, Error, ErrorKind, FromReply, Key, OneArg, Resu
 use sha2::{Digest, Sha256};
 
 use super::budget::{Budget, CHUNK};
-use super::cache::{Cache, Core};
+use super::cache::Cache;
+use super::core::Core;
 use super::flight::Outcome;
 use super::id::unique;
 use super::load::Job;

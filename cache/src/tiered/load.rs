@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::budget::{Budget, in_chunks};
-use super::cache::Core;
+use super::core::Core;
 use super::entry::Record;
 use super::flight::{Outcome, Value};
 use super::lease::Lease;

@@ -5,6 +5,7 @@ mod budget;
 mod builder;
 mod cache;
 mod codec;
+mod core;
 mod entry;
 mod filter;
 mod flight;

@@ -10,7 +10,7 @@ use tokio::sync::Notify;
 use tokio::time::timeout_at;
 
 use super::budget::{Budget, CHUNK};
-use super::cache::Core;
+use super::core::Core;
 use super::entry::Entry;
 use super::flight::{Flight, Outcome, Share, Value};
 use super::id::Id;

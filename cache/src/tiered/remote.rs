@@ -69,13 +69,14 @@ impl Remote {
         timeout: Duration,
     ) -> Result<Option<Entry>> {
         let redis = &self.redis;
+        let get = || redis.get(&id.key).decode::<Option<Bytes>>();
         let found = if needs_time_left || !self.settings.stale_for().is_zero() {
-            let calls = (redis.ttl(&id.key), redis.get(&id.key).decode::<Option<Bytes>>());
-            let found = redis.pipeline(calls).timeout(timeout).await;
+            // Boxed, to keep the future of the other case small.
+            let found =
+                Box::pin(redis.pipeline((redis.ttl(&id.key), get())).timeout(timeout)).await;
             found.map(|(ttl, text)| Entry::if_fresh(text?, Some(ttl.expires()?)))
         } else {
-            let found = redis.get(&id.key).decode::<Option<Bytes>>().timeout(timeout).await;
-            found.map(|text| Entry::if_fresh(text?, None))
+            get().timeout(timeout).await.map(|text| Entry::if_fresh(text?, None))
         };
         found.or_else(|error| if error.code() == Some("WRONGTYPE") { Ok(None) } else { Err(error) })
     }

@@ -6,7 +6,8 @@ use respire::{Arg, Bytes, Error, ErrorKind, OneArg, Result};
 use tokio::runtime::Handle;
 
 use super::budget::{CHUNK, in_chunks};
-use super::cache::{Cache, Core};
+use super::cache::Cache;
+use super::core::Core;
 use super::entry::Record;
 use super::id::Id;
 use super::notice::Notice;

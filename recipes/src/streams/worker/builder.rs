@@ -15,6 +15,7 @@ use super::hold::Holds;
 use super::reader::Reader;
 use crate::streams::entry::{DEFAULT_BATCH, by_serde, check_batch};
 use crate::streams::tail::stats;
+use crate::token::random_hex;
 
 const CLAIM_AFTER: Duration = Duration::from_secs(30);
 const SHORTEST_CLAIM: Duration = Duration::from_millis(10);
@@ -135,7 +136,10 @@ impl Settings {
             self.claim_after.unwrap_or(CLAIM_AFTER.max(self.retry_after.unwrap_or_default()));
         let retry_after = self.retry_after.unwrap_or(claim_after);
         let dead_letters = self.dead_letters.unwrap_or_else(|| dead_letter_key(&self.stream));
-        let consumer = self.consumer.unwrap_or_else(random_name);
+        let consumer = match self.consumer {
+            Some(name) => name,
+            None => format!("worker-{}", random_hex::<8>()?),
+        };
 
         check_batch(self.batch)?;
         let require = |ok: bool, rule: &'static str| {
@@ -176,12 +180,6 @@ impl Settings {
             retry_after,
         })
     }
-}
-
-/// Not from a seeded generator, which the program could have made the same in every process.
-fn random_name() -> String {
-    use std::hash::{BuildHasher, RandomState};
-    format!("worker-{:016x}", RandomState::new().hash_one(std::process::id()))
 }
 
 /// A key in the stream's slot. The numbered tags are for names that cannot be a tag themselves.
