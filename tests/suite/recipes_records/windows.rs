@@ -101,3 +101,26 @@ async fn reads_are_fresh_without_another_union() {
     }
     assert_eq!(server.calls("zunionstore"), 1);
 }
+
+#[test]
+fn the_newcomers_are_always_the_worse_half_and_every_key_expires() {
+    on_standalone(|redis| async move {
+        let (hot, mut random) = (hot(&redis).capacity(6), fastrand::Rng::with_seed(3));
+        let members = async |part: &str| -> Vec<String> {
+            let range = redis.command("ZRANGE").arg(format!("{BASE}:{part}")).args([0, -1]);
+            range.decode().await.unwrap()
+        };
+        for _ in 0..300 {
+            hot.add(random.u8(..9), random.i32(-3..=3)).await.unwrap();
+            let (mut worse, mut listed) = (members("scores").await, members("newcomers").await);
+            assert!(worse.len() <= 6);
+            worse.truncate(worse.len().saturating_sub(3));
+            worse.sort();
+            listed.sort();
+            assert_eq!(listed, worse);
+            for key in keys(&redis).await {
+                assert!(ttl(&redis, &key).await > 0, "{key}");
+            }
+        }
+    });
+}
