@@ -72,7 +72,7 @@ async fn client_features(redis: &Client) -> Result<Vec<(&'static str, Feature)>>
             "HGETALL as a struct",
             feature(redis, async |redis, _| {
                 assert_eq!(
-                    redis.hgetall("struct").fields::<User>().await?.map(|user| user.age),
+                    redis.hgetall("struct").fields::<Option<User>>().await?.map(|user| user.age),
                     Some(36)
                 );
                 Ok(())

@@ -8,6 +8,7 @@
 mod admin;
 mod basic;
 mod choice;
+mod count;
 mod extended;
 mod index;
 mod list;
@@ -17,6 +18,8 @@ mod time;
 pub use self::admin::exports::*;
 pub use self::basic::exports::*;
 pub use self::choice::{Chosen, Unset};
+#[cfg(feature = "serde")]
+pub(crate) use self::extended::EVAL;
 pub use self::extended::exports::*;
 pub(crate) use self::index::lookup;
 pub(crate) use self::session::{UNWATCH, WATCH};

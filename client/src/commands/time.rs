@@ -4,6 +4,9 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use respire_resp::{Arg, Command};
 
+use super::count::LARGEST;
+use crate::deadline::FOREVER;
+
 /// A time to live in milliseconds. Zero would delete the key, so it is refused.
 pub(crate) struct Lifetime(pub(crate) Duration);
 
@@ -19,13 +22,19 @@ pub(crate) struct BlockMillis(pub(crate) Duration);
 /// A limit on a wait that has no "for ever", in milliseconds. Servers keep it in a C `int`.
 pub(crate) struct WaitMillis(pub(crate) Duration);
 
+/// A span in milliseconds, where zero means just that.
+pub(crate) struct Millis(pub(crate) Duration);
+
+/// A span in seconds, for the few commands that take nothing finer.
+pub(crate) struct Seconds(pub(crate) Duration);
+
 fn millis(time: Duration) -> u128 {
     time.as_nanos().div_ceil(1_000_000)
 }
 
 /// Servers read zero as "for ever", so no wait at all becomes the shortest wait that they have.
 fn block_millis(time: Duration) -> u128 {
-    if time >= crate::deadline::FOREVER { 0 } else { millis(time).max(1) }
+    if time >= FOREVER { 0 } else { millis(time).max(1) }
 }
 
 impl Arg for Lifetime {
@@ -64,5 +73,17 @@ impl Arg for BlockMillis {
 impl Arg for WaitMillis {
     fn write_arg(&self, command: &mut Command) {
         command.arg(millis(self.0).clamp(1, i32::MAX as u128));
+    }
+}
+
+impl Arg for Millis {
+    fn write_arg(&self, command: &mut Command) {
+        command.arg(millis(self.0).min(LARGEST.into()));
+    }
+}
+
+impl Arg for Seconds {
+    fn write_arg(&self, command: &mut Command) {
+        command.arg(millis(self.0).min(LARGEST.into()).div_ceil(1000));
     }
 }

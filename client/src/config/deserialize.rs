@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
-use super::options::{Options, fold};
+use super::options::{Options, fold, is_secret};
 use super::{Builder, hosts, invalid};
 use crate::{Address, Result};
 
@@ -122,7 +122,7 @@ impl<'de> Visitor<'de> for Flatten<'_> {
     }
 
     fn visit_f64<E: de::Error>(self, value: f64) -> Result<(), E> {
-        if super::options::is_secret(&self.name) {
+        if is_secret(&self.name) {
             return Err(E::custom("a password was read as a fraction; put it in quotes"));
         }
         self.visit_unquoted(value)

@@ -5,8 +5,8 @@ use std::net::Ipv6Addr;
 use super::{Config, invalid};
 use crate::{Address, Result};
 
-pub(super) const SERVER_PORT: u16 = 6379;
-pub(super) const SENTINEL_PORT: u16 = 26379;
+const SERVER_PORT: u16 = 6379;
+const SENTINEL_PORT: u16 = 26379;
 
 pub(super) fn add_seeds(config: &mut Config, list: &str) -> Result<()> {
     let port = if config.sentinel.is_some() { SENTINEL_PORT } else { SERVER_PORT };
@@ -18,7 +18,7 @@ pub(super) fn add_replicas(config: &mut Config, list: &str) -> Result<()> {
 }
 
 /// Adds the addresses of a comma-separated list.
-pub(super) fn add(addresses: &mut Vec<Address>, list: &str, default_port: u16) -> Result<()> {
+fn add(addresses: &mut Vec<Address>, list: &str, default_port: u16) -> Result<()> {
     const MAX_ADDRESSES: usize = 1024;
 
     let mut items = list.split(',').map(str::trim).filter(|item| !item.is_empty()).peekable();

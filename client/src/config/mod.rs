@@ -16,8 +16,7 @@ mod url;
 
 pub(crate) use builder::Builder;
 pub(crate) use credentials::{Credentials, Login};
-#[allow(unused_imports)]
-pub(crate) use settings::{Config, ReadFrom, SentinelConfig};
+pub(crate) use settings::{Config, ReadFrom};
 #[cfg(feature = "tls")]
 pub(crate) use tls::Pem;
 pub(crate) use tls::Tls;
@@ -32,12 +31,9 @@ pub(crate) mod exports {
 }
 
 use std::borrow::Cow;
-use std::time::Duration;
 
+use crate::deadline::FOREVER as TEN_YEARS;
 use crate::{Error, ErrorKind};
-
-/// Stands for "never", and is short enough to add to any `Instant`.
-const TEN_YEARS: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
 
 /// A wrong setting. The message never quotes a value: a mistyped URL can put a password anywhere.
 pub(crate) fn invalid(message: impl Into<Cow<'static, str>>) -> Error {

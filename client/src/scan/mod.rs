@@ -85,7 +85,6 @@ impl Client {
     /// }
     /// # Ok(()) }
     /// ```
-    #[doc(alias = "CLUSTERSCAN")]
     #[inline]
     pub fn scan(&self) -> Scan<String, ScanKeys> {
         Scan::new(self, &SCAN, |c| c, false)

@@ -3,29 +3,49 @@
 use std::collections::HashMap;
 
 use respire_resp::{Arg, Command, DecodeError, FromReply, Pairs, Reply};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use super::write_fields::Absent;
 use super::{read_fields, write_fields};
-use crate::spec::Spec;
+use crate::commands::EVAL;
 use crate::{Call, Client};
-
-const EVAL: Spec = Spec::write("EVAL").counted_keys(2).script();
 
 /// ARGV is a count, that many names to remove, and then the pairs to write. Writing comes first,
 /// so the hash is never empty and keeps its expiry. `unpack` takes only a few thousand values.
-const WRITE_AND_REMOVE: &str = "\
+macro_rules! write_and_remove {
+    () => {
+        "\
 local function apply(command, first, last)
   for i = first, last, 1000 do
     redis.call(command, KEYS[1], unpack(ARGV, i, math.min(i + 999, last)))
   end
 end
 apply('HSET', ARGV[1] + 2, #ARGV)
-apply('HDEL', 2, ARGV[1] + 1)";
+apply('HDEL', 2, ARGV[1] + 1)"
+    };
+}
 
-/// A struct or a map as the fields of a hash or a stream entry. It is a list of
-/// [`Pairs`] and a reply type.
+/// A field that ARGV does not name may be one that a flattened value has lost, which must go, or
+/// somebody else's, which must stay.
+const REFUSE_STRAYS_THEN_WRITE: &str = concat!(
+    "\
+local named = {}
+for i = 2, ARGV[1] + 1 do named[ARGV[i]] = true end
+for i = ARGV[1] + 2, #ARGV, 2 do named[ARGV[i]] = true end
+for _, name in ipairs(redis.call('HKEYS', KEYS[1])) do
+  if not named[name] then
+    return redis.error_reply('ERR nothing was written: the hash has the field \"' ..
+      name:sub(1, 64):gsub('%c', '?') .. '\", and serde does not say whether a value with `flatten` has ' ..
+      'lost it; `hset(key, Fields(&value))` keeps it, or drops it in a `multi` after `del`')
+  end
+end
+",
+    write_and_remove!()
+);
+
+/// A struct or a map as the fields of a hash or a stream entry. `Fields(&value)` is a list of
+/// [`Pairs`], and `Fields<T>` is a reply type.
 ///
 /// | In Rust | In the field |
 /// |---|---|
@@ -36,32 +56,32 @@ apply('HDEL', 2, ARGV[1] + 1)";
 /// | `None` | no field |
 /// | anything else | JSON |
 ///
-/// A field does not record its type. So a type that can hold anything, such as
-/// `serde_json::Value` or an untagged enum, reads the text `7` as a number even if it was written
-/// as a string, and reads only strings when it is inside a flattened struct. Store a value that
-/// has such fields as [`Json`](crate::Json).
+/// Some fields take their type from their text: a `serde_json::Value`, an untagged enum, and all
+/// that are flattened. In those, a value that would pass for another is stored as JSON too: the
+/// string `7` as `"7"`, and the float 3 as `3.0`. Writing needs `Deserialize` to tell which fields
+/// those are. If the whole value is a `serde_json::Value`, such a string is refused.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Fields<T>(pub T);
 
-impl<T: Serialize> Pairs for Fields<T> {
+impl<'de, T: Serialize + Deserialize<'de>> Pairs for Fields<&T> {
     fn write_pairs(self, command: &mut Command) {
-        write_fields::write(command, &self.0);
+        write_fields::write(command, self.0);
     }
 }
 
 impl<T: DeserializeOwned> FromReply for Fields<T> {
     fn from_reply(reply: Reply<'_, '_>) -> Result<Self, DecodeError> {
-        read_fields::read(read_fields::list(reply)?).map(Self)
+        read_fields::read(reply).map(Self)
     }
 }
 
 impl<'a, O> Call<'a, HashMap<String, String>, O> {
-    /// Reads a hash as a struct, by the rules of [`Fields`]. A missing key is `None`.
-    pub fn fields<T: DeserializeOwned>(self) -> Call<'a, Option<T>, O> {
-        self.decode_with(|reply| {
-            let fields = read_fields::list(reply)?;
-            (!fields.is_empty()).then(|| read_fields::read(fields)).transpose()
-        })
+    /// Reads a hash as a struct, by the rules of [`Fields`].
+    ///
+    /// As with [`decode`](Self::decode) and [`json`](Self::json), `U` is the whole result: ask for
+    /// `Option<User>`, and a missing key is `None`.
+    pub fn fields<U: DeserializeOwned>(self) -> Call<'a, U, O> {
+        self.decode_with(read_fields::read)
     }
 }
 
@@ -79,10 +99,14 @@ impl Client {
     /// # Ok(()) }
     /// ```
     ///
-    /// It sends `HSET`, or `EVAL` if there is something to remove. A struct with
-    /// `#[serde(flatten)]` is refused, since serde does not say which of its fields are gone;
-    /// `hset(key, Fields(&value))` writes one and removes nothing.
-    pub fn hset_fields<T: Serialize + ?Sized>(&self, key: impl Arg, value: &T) -> Call<'_, ()> {
+    /// It sends `HSET`, or `EVAL` if there may be something to remove.
+    ///
+    /// serde does not say which fields a struct with `#[serde(flatten)]` skips or has lost. So if
+    /// the hash has a field that such a struct does not mention, the call fails and writes nothing.
+    pub fn hset_fields<'de, T>(&self, key: impl Arg, value: &T) -> Call<'_, ()>
+    where
+        T: Serialize + Deserialize<'de>,
+    {
         let mut absent = Absent::default();
         let hset = self.hset(key, Noting(value, &mut absent)).decode();
         self.also_remove(hset, &absent)
@@ -91,28 +115,24 @@ impl Client {
     #[inline]
     fn also_remove<'a>(&'a self, hset: Call<'a, ()>, absent: &Absent) -> Call<'a, ()> {
         let command = &hset.flight.request.command;
-        if absent.names.is_empty() || command.failure().is_some() {
-            return hset;
-        }
+        let script = match absent {
+            _ if command.failure().is_some() => return hset,
+            Absent { incomplete: true, .. } => REFUSE_STRAYS_THEN_WRITE,
+            Absent { names, .. } if names.is_empty() => return hset,
+            Absent { .. } => write_and_remove!(),
+        };
         self.call(&EVAL, |c| {
-            c.arg(WRITE_AND_REMOVE).arg(1).args(command.get(1));
+            c.arg(script).arg(1).args(command.get(1));
             c.arg(absent.names.len()).args(&absent.names).args(command.iter().skip(2))
         })
     }
 }
 
 /// A value's fields, and where to note those that it lacks.
-struct Noting<'a, T: ?Sized>(&'a T, &'a mut Absent);
+struct Noting<'a, T>(&'a T, &'a mut Absent);
 
-impl<T: Serialize + ?Sized> Pairs for Noting<'_, T> {
+impl<'de, T: Serialize + Deserialize<'de>> Pairs for Noting<'_, T> {
     fn write_pairs(self, command: &mut Command) {
         *self.1 = write_fields::write(command, self.0);
-        if self.1.incomplete {
-            command.fail(
-                "serde does not say which fields a struct with `flatten` lacks, so they cannot be \
-                 removed; use `hset(key, Fields(&value))`, in a `multi` after `del` to \
-                 replace the hash",
-            );
-        }
     }
 }

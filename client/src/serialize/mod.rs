@@ -7,6 +7,7 @@ mod json;
 mod json_reply;
 mod read_fields;
 mod read_text;
+mod reader;
 mod write_fields;
 mod write_text;
 

@@ -4,44 +4,67 @@ use respire_resp::{DecodeError, Reply};
 use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, Error, MapAccess, Visitor};
 
 use super::error::{Culprit, ReadError};
-use super::read_text::{Guess, Text};
+use super::read_text::{Guess, Text, is_json};
 
 /// After this many flattened fields were found not to be text, the rest are taken to be like
 /// them, which keeps the time linear for a large flattened map.
 const MOST_PASSES: usize = 64;
 
-pub(super) struct Field<'de> {
+struct Field<'de> {
     name: &'de [u8],
     value: Text<'de>,
 }
 
 #[inline]
-pub(super) fn list<'de>(reply: Reply<'_, 'de>) -> Result<Vec<Field<'de>>, DecodeError> {
+fn list<'de>(reply: Reply<'_, 'de>) -> Result<Vec<Field<'de>>, DecodeError> {
     let mut items = reply.items()?;
     let mut fields = Vec::new();
     while let Some(name) = items.next_reply()? {
         let name = name.bytes()?;
         let value = items.next_reply()?.ok_or_else(|| DecodeError::new("expected a value"));
         let bytes = value.and_then(|value| value.bytes()).map_err(|error| error.in_field(name))?;
-        fields.push(Field { name, value: Text { bytes, guess: Guess::UnlessBuffered } });
+        fields.push(Field { name, value: Text { bytes, guess: Guess::Always } });
     }
     Ok(fields)
 }
 
-/// serde buffers flattened fields before it knows their types, and "7" may be a string or a
-/// number. So they go in as text, and one that is refused as text is parsed on the next pass.
-pub(super) fn read<T: DeserializeOwned>(mut fields: Vec<Field<'_>>) -> Result<T, DecodeError> {
-    let mut parsed = Vec::new();
+pub(super) fn read<T: DeserializeOwned>(reply: Reply<'_, '_>) -> Result<T, DecodeError> {
+    let mut fields = list(reply)?;
+    let mut retry = None;
     loop {
         match T::deserialize(Record(&fields)) {
             Ok(value) => return Ok(value),
-            Err(error) => parse_culprit(error, &mut fields, &mut parsed)?,
+            Err(error) => prepare_retry(error, &mut fields, &mut retry)?,
         }
     }
 }
 
-/// Marks the field at fault to be parsed or, if that cannot help, gives the error with its name.
+/// serde buffers flattened fields before it knows their types, and the `7` that another program
+/// wrote may be a string. So if parsing them all fails, they go in as text, and one that is refused
+/// as text is parsed on the next pass. That also finds the field to name in an error.
 #[cold]
+#[inline]
+fn prepare_retry<'de>(
+    error: ReadError,
+    fields: &mut [Field<'de>],
+    parsed: &mut Option<Vec<&'de [u8]>>,
+) -> Result<(), DecodeError> {
+    if fields.is_empty() {
+        let cause = error.cause;
+        return Err(DecodeError::new(format_args!(
+            "there are no fields ({cause}); read an `Option` if the key may be missing"
+        )));
+    }
+    if let Some(parsed) = parsed {
+        return parse_culprit(error, fields, parsed);
+    }
+    *parsed = Some(Vec::new());
+    fields.iter_mut().for_each(|field| field.value.guess = Guess::UnlessBuffered);
+    Ok(())
+}
+
+/// Marks the field at fault to be parsed or, if that cannot help, gives the error with its name.
+#[inline]
 fn parse_culprit<'de>(
     ReadError { cause, culprit }: ReadError,
     fields: &mut [Field<'de>],
@@ -57,7 +80,7 @@ fn parse_culprit<'de>(
         _ => None,
     };
     let Some(field) = field else { return Err(cause) };
-    if field.value.guess == Guess::Always || !field.value.is_json() {
+    if field.value.guess == Guess::Always || !is_json(field.value.bytes) {
         return Err(cause.in_field(field.name));
     }
     field.value.guess = Guess::Always;
@@ -92,7 +115,7 @@ impl<'de> Deserializer<'de> for Record<'_, 'de> {
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
-        visitor.visit_some(self)
+        if self.0.is_empty() { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(

@@ -17,17 +17,22 @@ pub(super) struct Text<'de> {
 pub(super) enum Guess {
     Always,
     Never,
-    /// Not for serde's own buffer, which holds flattened fields until their types are known.
+    /// Only a quoted string for serde's own buffer, which holds flattened fields until their types
+    /// are known.
     UnlessBuffered,
 }
 
-impl<'de> Text<'de> {
-    /// Whether it is JSON, other than a string: strings are stored bare.
-    pub(super) fn is_json(self) -> bool {
-        !self.bytes.trim_ascii_start().starts_with(b"\"")
-            && serde_json::from_slice::<IgnoredAny>(self.bytes).is_ok()
-    }
+/// Whether a reader that takes the type from the text would parse this.
+#[inline]
+pub(super) fn is_json(text: &[u8]) -> bool {
+    // Most text is turned down before the parser has to make an error for it.
+    matches!(
+        text.trim_ascii(),
+        b"true" | b"false" | b"null" | [b'"' | b'[' | b'{' | b'-' | b'0'..=b'9', ..]
+    ) && serde_json::from_slice::<IgnoredAny>(text).is_ok()
+}
 
+impl<'de> Text<'de> {
     fn json<T>(
         self,
         read: impl FnOnce(&mut JsonReader<'de>) -> serde_json::Result<T>,
@@ -45,7 +50,7 @@ impl<'de> Text<'de> {
 type JsonReader<'de> = serde_json::Deserializer<serde_json::de::SliceRead<'de>>;
 
 /// The buffer's type is private, so it is known by how it describes itself.
-fn is_buffer(visitor: &dyn Expected) -> bool {
+pub(super) fn is_buffer(visitor: &dyn Expected) -> bool {
     visitor.to_string() == "any value"
 }
 
@@ -96,9 +101,9 @@ impl<'de> Deserializer<'de> for Text<'de> {
         let guess = match self.guess {
             Guess::Always => true,
             Guess::Never => false,
-            Guess::UnlessBuffered => !is_buffer(&visitor),
+            Guess::UnlessBuffered => self.bytes.starts_with(b"\"") || !is_buffer(&visitor),
         };
-        if guess && self.is_json() {
+        if guess && is_json(self.bytes) {
             return self.json(|json| json.deserialize_any(visitor));
         }
         self.deserialize_identifier(visitor)

@@ -1,9 +1,11 @@
 //! A struct or a map, as field names and their texts.
 
 use respire_resp::Command;
+use serde::Deserialize;
 use serde::ser::{Error, Impossible, Serialize, SerializeMap, SerializeStruct, Serializer};
 
 use super::error::WriteError;
+use super::reader::{Reader, reader_of};
 use super::write_text::{self, no_sequences_or_variants, other_shapes};
 
 /// The fields that a value has no text for.
@@ -15,8 +17,12 @@ pub(super) struct Absent {
 }
 
 /// Appends each name and then its text, or fails the command.
-pub(super) fn write<T: Serialize + ?Sized>(command: &mut Command, value: &T) -> Absent {
-    let mut record = Record { command, absent: Absent::default(), key: Command::empty() };
+pub(super) fn write<'de, T>(command: &mut Command, value: &T) -> Absent
+where
+    T: Serialize + Deserialize<'de>,
+{
+    let (absent, key) = (Absent::default(), Command::empty());
+    let mut record = Record { command, absent, key, reader_of: reader_of::<T> };
     if let Err(error) = value.serialize(&mut record) {
         record.command.fail(error.to_string());
     }
@@ -28,13 +34,19 @@ struct Record<'a> {
     absent: Absent,
     /// The name of a map's entry, until its value comes.
     key: Command,
+    reader_of: fn(&[u8], &Command) -> Reader,
 }
 
 impl Record<'_> {
     fn field<T: Serialize + ?Sized>(&mut self, name: &[u8], value: &T) -> Result<(), WriteError> {
-        let written = write_text::write(self.command, Some(name), value).map_err(|error| {
-            WriteError::custom(format_args!("field {:?}: {error}", String::from_utf8_lossy(name)))
-        })?;
+        let reader = |written: &Command| (self.reader_of)(name, written);
+        let written =
+            write_text::write(self.command, Some(name), value, &reader).map_err(|error| {
+                WriteError::custom(format_args!(
+                    "field {:?}: {error}",
+                    String::from_utf8_lossy(name)
+                ))
+            })?;
         if !written {
             self.absent.names.push(name);
         }
@@ -109,7 +121,7 @@ impl SerializeMap for &mut Record<'_> {
     type Error = WriteError;
 
     fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Result<(), WriteError> {
-        write_text::write(&mut self.key, None, key).map(drop)
+        write_text::write(&mut self.key, None, key, &|_| Reader::Typed).map(drop)
     }
 
     fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), WriteError> {

@@ -5,16 +5,21 @@ use serde::ser::{Error, Impossible, Serialize, Serializer};
 
 use super::error::WriteError;
 use super::finite::to_json;
+use super::read_text::is_json;
+use super::reader::Reader;
 
 /// Appends `name`, if there is one, and then `value`. For `None` it appends nothing and is false.
+///
+/// `reader` is asked only about a value whose plain text would pass for another type.
 pub(super) fn write<T: Serialize + ?Sized>(
     command: &mut Command,
     name: Option<&[u8]>,
     value: &T,
+    reader: &dyn Fn(&Command) -> Reader,
 ) -> Result<bool, WriteError> {
-    match value.serialize(Scalar { command, name }) {
+    match value.serialize(Scalar { command, name, reader }) {
         Err(WriteError::Shape) => {
-            Scalar { command, name }.put(to_json(value).map_err(WriteError::custom)?)
+            Scalar { command, name, reader }.put(to_json(value).map_err(WriteError::custom)?)
         }
         written => written,
     }
@@ -23,12 +28,23 @@ pub(super) fn write<T: Serialize + ?Sized>(
 struct Scalar<'a> {
     command: &'a mut Command,
     name: Option<&'a [u8]>,
+    reader: &'a dyn Fn(&Command) -> Reader,
 }
 
 impl Scalar<'_> {
     fn put(self, value: impl Arg) -> Result<bool, WriteError> {
         self.command.args(self.name).arg(value);
         Ok(true)
+    }
+
+    /// A float's plain text may be that of an integer, or `inf`.
+    fn put_float(self, value: impl Arg + Into<f64> + Copy) -> Result<bool, WriteError> {
+        let has_fraction = value.into().fract().abs() > 0.0;
+        if has_fraction || (self.reader)(self.command) == Reader::Typed {
+            self.put(value)
+        } else {
+            Err(WriteError::Shape)
+        }
     }
 }
 
@@ -98,8 +114,34 @@ impl Serializer for Scalar<'_> {
     plain! {
         serialize_i8(i8) serialize_i16(i16) serialize_i32(i32) serialize_i64(i64)
         serialize_u8(u8) serialize_u16(u16) serialize_u32(u32) serialize_u64(u64)
-        serialize_i128(i128) serialize_u128(u128) serialize_f32(f32) serialize_f64(f64)
-        serialize_char(char) serialize_str(&str) serialize_bytes(&[u8])
+        serialize_i128(i128) serialize_u128(u128)
+    }
+
+    fn serialize_f32(self, value: f32) -> Result<bool, WriteError> {
+        self.put_float(value)
+    }
+
+    fn serialize_f64(self, value: f64) -> Result<bool, WriteError> {
+        self.put_float(value)
+    }
+
+    fn serialize_char(self, value: char) -> Result<bool, WriteError> {
+        self.serialize_str(value.encode_utf8(&mut [0; 4]))
+    }
+
+    fn serialize_str(self, value: &str) -> Result<bool, WriteError> {
+        self.serialize_bytes(value.as_bytes())
+    }
+
+    fn serialize_bytes(self, value: &[u8]) -> Result<bool, WriteError> {
+        match if is_json(value) { (self.reader)(self.command) } else { Reader::Typed } {
+            Reader::Typed => self.put(value),
+            Reader::Untyped => Err(WriteError::Shape),
+            Reader::Unknown => Err(WriteError::custom(
+                "the string looks like JSON, so an untyped document would read it back as \
+                 another value; write a struct or a map, or give `hset` a list of pairs",
+            )),
+        }
     }
 
     /// Words rather than digits, so that a reader that takes any type still sees a boolean.
@@ -121,7 +163,7 @@ impl Serializer for Scalar<'_> {
         _: u32,
         variant: &'static str,
     ) -> Result<bool, WriteError> {
-        self.put(variant)
+        self.serialize_str(variant)
     }
 
     fn serialize_newtype_struct<T: Serialize + ?Sized>(

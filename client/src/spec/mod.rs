@@ -69,6 +69,9 @@ pub(crate) enum Spread {
     Nodes(Merge),
 }
 
+pub(crate) const EVERY_PRIMARY: Spread = Spread::Primaries(Merge::Same);
+pub(crate) const EVERY_NODE: Spread = Spread::Nodes(Merge::Same);
+
 /// How several nodes' replies become one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Merge {

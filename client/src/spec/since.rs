@@ -45,7 +45,7 @@ impl Since {
     }
 
     /// Whether the server is known to be too old. One that does not say is given the benefit.
-    pub fn is_beyond(self, server: &ServerInfo) -> bool {
+    pub(crate) fn is_beyond(self, server: &ServerInfo) -> bool {
         let (major, minor) = match server.flavor() {
             Flavor::Redis => self.redis,
             Flavor::Valkey => self.valkey,

@@ -4,6 +4,7 @@ mod acl;
 mod catalog;
 mod clients;
 mod cluster;
+mod clusterscan;
 mod diagnostics;
 mod learning;
 mod lifecycle;

@@ -55,6 +55,7 @@ fn fields_as_text_bytes_and_structs() {
         let entry = redis.xrange("text", ..).await.unwrap().remove(0);
         assert_eq!((entry.id, entry.get("b"), entry.get("c")), (added, Some("1"), None));
         assert!(entry.fields.iter().eq(fields));
+        assert_eq!(StreamId::new(added.millis(), added.sequence()), added);
 
         redis.xadd("binary", [("blob", b"\xff")]).id(id(7)).await.unwrap();
         let error = redis.xrange("binary", ..).await.unwrap_err().to_string();

@@ -29,7 +29,11 @@ async fn a_generated_password_has_up_to_4096_bits() {
 async fn a_tuple_has_up_to_eight_arguments() {
     let server = Server::start();
     let redis = patient(server.url()).connect().await.unwrap();
-    let script = Script::new("return #ARGV");
-    let count: u8 = redis.eval(&script, ["k"], (1, "2", 3.0, 4, 5, 6, 7, 8)).await.unwrap();
-    assert_eq!(count, 8);
+    let script = Script::<Vec<u8>>::new("return ARGV");
+    let seven = redis.eval(&script, ["k"], (1, "2", 3.0, 4, 5, 6, 7));
+    assert_eq!(seven.await.unwrap(), [1, 2, 3, 4, 5, 6, 7]);
+    let eight = || redis.eval(&script, ["k"], (1, "2", 3.0, 4, 5, 6, 7, 8));
+    assert_eq!(eight().await.unwrap(), [1, 2, 3, 4, 5, 6, 7, 8]);
+    // The docs of `ScriptArgs` check that a ninth in the tuple does not compile.
+    assert_eq!(eight().arg(9).await.unwrap(), [1, 2, 3, 4, 5, 6, 7, 8, 9]);
 }

@@ -3,9 +3,8 @@
 use respire_resp::{Arg, Args};
 
 use super::acl_replies::{AclLogEntry, AclUser, AclVerdict};
-use super::server::EVERY_NODE;
 use crate::commands::list::NonEmpty;
-use crate::spec::{Since, Spec};
+use crate::spec::{EVERY_NODE, Since, Spec};
 use crate::{Call, Client};
 
 const ACL_CAT: Spec = Spec::read("ACL CAT");

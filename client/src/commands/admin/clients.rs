@@ -5,16 +5,16 @@ use std::time::Duration;
 use respire_resp::Command;
 
 use super::client_info::ClientInfo;
-use super::server::{EVERY_PRIMARY, NAMED_NODE};
-use super::words::{whole_millis, whole_seconds, yes_no};
+use super::words::yes_no;
 use crate::commands::list::NonEmpty;
-use crate::spec::{Since, Spec};
+use crate::commands::time::{Millis, Seconds};
+use crate::spec::{EVERY_PRIMARY, Since, Spec, Spread};
 use crate::{Call, Client};
 
-const CLIENT_KILL: Spec = Spec::write("CLIENT KILL").spread(NAMED_NODE);
+const CLIENT_KILL: Spec = Spec::write("CLIENT KILL").spread(Spread::Named);
 const CLIENT_LIST: Spec = Spec::read("CLIENT LIST");
 const CLIENT_PAUSE: Spec = Spec::write("CLIENT PAUSE").spread(EVERY_PRIMARY);
-const CLIENT_UNBLOCK: Spec = Spec::write("CLIENT UNBLOCK").spread(NAMED_NODE);
+const CLIENT_UNBLOCK: Spec = Spec::write("CLIENT UNBLOCK").spread(Spread::Named);
 const CLIENT_UNPAUSE: Spec = Spec::write("CLIENT UNPAUSE").spread(EVERY_PRIMARY);
 
 pub(super) const SPECS: &[Spec] =
@@ -48,7 +48,7 @@ impl Client {
     /// [`CLIENT PAUSE`](https://redis.io/commands/client-pause), Redis 3.0.
     #[inline]
     pub fn client_pause(&self, time: Duration) -> Call<'_, (), ClientPause> {
-        self.call(&CLIENT_PAUSE, |c| c.arg(whole_millis(time)))
+        self.call(&CLIENT_PAUSE, |c| c.arg(Millis(time)))
     }
 
     /// Ends a connection's blocking command as a timeout would, and says whether it was blocked.
@@ -211,8 +211,8 @@ impl ClientFilter<'_> {
             Self::Addr(addr) => start(c, "ADDR").arg(addr),
             Self::LocalAddr(addr) => start(c, "LADDR").arg(addr),
             Self::SkipMe(skip) => start(c, "SKIPME").arg(yes_no(skip)),
-            Self::MinAge(age) => start(c, "MAXAGE").arg(whole_seconds(age)),
-            Self::MinIdle(idle) => start(c, "IDLE").arg(whole_seconds(idle)),
+            Self::MinAge(age) => start(c, "MAXAGE").arg(Seconds(age)),
+            Self::MinIdle(idle) => start(c, "IDLE").arg(Seconds(idle)),
             Self::Name(name) => start(c, "NAME").arg(name),
             Self::Flags(flags) => start(c, "FLAGS").arg(flags),
             Self::LibName(name) => start(c, "LIB-NAME").arg(name),

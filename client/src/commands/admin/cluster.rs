@@ -4,12 +4,11 @@ use respire_resp::{Arg, DecodeError};
 
 use super::cluster_replies::{ClusterLink, ClusterNode, ClusterShard, ClusterSlots};
 use super::info::Info;
-use super::server::{EVERY_NODE, NAMED_NODE};
-use crate::spec::{Since, Spec};
+use crate::spec::{EVERY_NODE, Since, Spec, Spread};
 use crate::{Call, Client};
 
 pub(super) const fn changes_node(name: &'static str) -> Spec {
-    Spec::write(name).spread(NAMED_NODE)
+    Spec::write(name).spread(Spread::Named)
 }
 
 const BUMPEPOCH: Spec = changes_node("CLUSTER BUMPEPOCH");

@@ -5,8 +5,7 @@ use std::collections::HashMap;
 use respire_resp::{Arg, Args, DecodeError, FromReply, Pairs, Reply};
 
 use super::record::Record;
-use super::server::EVERY_NODE;
-use crate::spec::{Since, Spec};
+use crate::spec::{EVERY_NODE, Since, Spec};
 use crate::{Call, Client};
 
 const CONFIG_GET: Spec = Spec::read("CONFIG GET");

@@ -7,8 +7,9 @@ use std::time::{Duration, SystemTime};
 use respire_resp::{DecodeError, FromReply, Reply};
 
 use super::record::{Record, unix_millis};
-use super::words::whole_seconds;
 use crate::commands::list::NonEmpty;
+use crate::commands::time::Seconds;
+use crate::deadline::FOREVER;
 use crate::spec::{Since, Spec};
 use crate::{Call, Client};
 
@@ -92,7 +93,7 @@ impl<T> Call<'_, T, HotKeysStart> {
 
     /// Stops by itself after this long, in whole seconds.
     pub fn duration(self, time: Duration) -> Self {
-        self.option(|c| c.arg("DURATION").arg(whole_seconds(time).max(1)))
+        self.option(|c| c.arg("DURATION").arg(Seconds(time.clamp(Duration::from_secs(1), FOREVER))))
     }
 
     /// Measures one command in `ratio`.

@@ -5,8 +5,7 @@ use std::time::{Duration, SystemTime};
 use respire_resp::{Arg, Command, DecodeError, FromReply, Reply};
 
 use super::record::unix_seconds;
-use super::server::EVERY_NODE;
-use crate::spec::{Since, Spec};
+use crate::spec::{EVERY_NODE, Since, Spec};
 use crate::{Call, Client};
 
 const VALKEY_8_1: Since = Since::valkey(8, 1);

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use respire_resp::{Arg, DecodeError, FromReply, Reply};
 
 use super::record::Record;
-use super::server::EVERY_NODE;
-use crate::spec::Spec;
+use crate::spec::{EVERY_NODE, Spec};
 use crate::{Call, Client};
 
 const MEMORY_DOCTOR: Spec = Spec::read("MEMORY DOCTOR");

@@ -8,6 +8,7 @@ mod client_info;
 mod clients;
 mod cluster;
 mod cluster_replies;
+mod clusterscan;
 mod config;
 mod connection;
 mod help;
@@ -32,6 +33,7 @@ pub(super) const FAMILIES: &[&[Spec]] = &[
     catalog::SPECS,
     clients::SPECS,
     cluster::SPECS,
+    clusterscan::SPECS,
     config::SPECS,
     connection::SPECS,
     help::SPECS,
@@ -60,6 +62,7 @@ pub(super) mod exports {
     pub use super::cluster_replies::{
         ClusterLink, ClusterNode, ClusterShard, ClusterSlots, ShardNode, SlotsNode,
     };
+    pub use super::clusterscan::{ClusterScan, ClusterScanPage};
     pub use super::config::{ConfigGet, ConfigSet, ModuleInfo, ModuleLoad, ModuleLoadEx};
     pub use super::connection::{ClientTracking, Ping, TrackingInfo};
     pub use super::hotkeys::{HotKeys, HotKeysMetric, HotKeysStart};
@@ -70,7 +73,7 @@ pub(super) mod exports {
     pub use super::migration::{MigrateSlots, MigrationStatus, SlotMigration};
     pub use super::monitor::{Monitor, MonitoredCommand};
     pub use super::replication::{Failover, Fsynced, Replicated, ServerRole};
-    pub use super::server::{BgSave, FlushMode, InfoSections, Lolwut};
+    pub use super::server::FlushMode;
     pub use super::shutdown::Shutdown;
     pub use super::slots::{ClusterSetSlot, SlotMetric, SlotRanking, SlotState, SlotStats};
 }

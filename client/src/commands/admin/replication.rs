@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use respire_resp::{Arg, DecodeError, FromReply, Reply};
 
-use super::words::whole_millis;
-use crate::commands::time::BlockMillis;
+use crate::commands::time::{BlockMillis, Millis};
 use crate::commands::{Chosen, Unset};
 use crate::spec::{Block, Session, Since, Spec};
 use crate::{Address, Call, Client};
@@ -100,7 +99,7 @@ impl<'a, T, Target> Call<'a, T, Failover<Target, Unset>> {
     /// Gives up if no replica has caught up after `limit`.
     #[doc(alias = "TIMEOUT")]
     pub fn within(self, limit: Duration) -> Call<'a, T, Failover<Target, Chosen>> {
-        self.option(|c| c.arg("TIMEOUT").arg(whole_millis(limit)))
+        self.option(|c| c.arg("TIMEOUT").arg(Millis(limit)))
     }
 }
 

@@ -7,13 +7,8 @@ use respire_resp::{Arg, Args};
 use super::info::Info;
 use super::record::{unix_seconds, unix_time};
 use crate::commands::list::NonEmpty;
-use crate::spec::{Merge, Since, Spec, Spread};
+use crate::spec::{EVERY_PRIMARY, Merge, Since, Spec, Spread};
 use crate::{Call, Client};
-
-pub(super) const EVERY_PRIMARY: Spread = Spread::Primaries(Merge::Same);
-pub(super) const EVERY_NODE: Spread = Spread::Nodes(Merge::Same);
-/// For commands that change one node, which the user picks.
-pub(super) const NAMED_NODE: Spread = Spread::Named;
 
 const BGREWRITEAOF: Spec = Spec::write("BGREWRITEAOF").spread(EVERY_PRIMARY);
 const BGSAVE: Spec = Spec::write("BGSAVE").spread(EVERY_PRIMARY);

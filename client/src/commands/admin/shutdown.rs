@@ -4,12 +4,11 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use super::server::NAMED_NODE;
-use crate::spec::{Since, Spec};
+use crate::spec::{Since, Spec, Spread};
 use crate::{Call, Client, ErrorKind, Result};
 
 /// It waits for replicas, so it has a connection of its own, which also leaves room to abort it.
-const SHUTDOWN: Spec = Spec::write("SHUTDOWN").blocking().spread(NAMED_NODE);
+const SHUTDOWN: Spec = Spec::write("SHUTDOWN").blocking().spread(Spread::Named);
 /// Servers give their replicas ten seconds, and then write a snapshot.
 const USUAL_LIMIT: Duration = Duration::from_secs(60);
 

@@ -8,17 +8,15 @@ use respire_resp::{Arg, Command, DecodeError, FromReply, Reply};
 
 use super::cluster::changes_node;
 use super::record::Record;
-use super::server::{EVERY_PRIMARY, FlushMode};
+use super::server::FlushMode;
 use crate::commands::list::NonEmpty;
 use crate::commands::time::BlockMillis;
 use crate::commands::{Chosen, Unset};
-use crate::spec::{Merge, Since, Spec, Spread};
+use crate::spec::{EVERY_PRIMARY, Merge, Since, Spec, Spread};
 use crate::{Call, Client};
 
 const ADDSLOTS: Spec = changes_node("CLUSTER ADDSLOTS");
 const ADDSLOTSRANGE: Spec = changes_node("CLUSTER ADDSLOTSRANGE").since(Since::redis(7, 0));
-/// Its cursor is routed like a key.
-const CLUSTERSCAN: Spec = Spec::read("CLUSTERSCAN").key().since(Since::valkey(9, 1));
 // A node that does not serve the slot finds it empty, so all are asked.
 const COUNTKEYSINSLOT: Spec =
     Spec::read("CLUSTER COUNTKEYSINSLOT").spread(Spread::Primaries(Merge::Sum));
@@ -41,7 +39,6 @@ const TRIMSLOTS: Spec = changes_node("TRIMSLOTS").since(Since::redis(8, 4));
 pub(super) const SPECS: &[Spec] = &[
     ADDSLOTS,
     ADDSLOTSRANGE,
-    CLUSTERSCAN,
     COUNTKEYSINSLOT,
     DELSLOTS,
     DELSLOTSRANGE,

@@ -2,31 +2,10 @@
 
 use std::marker::PhantomData;
 
-use respire_resp::{Arg, Command, FromReply};
+use respire_resp::FromReply;
 
 use crate::Call;
-
-/// A count for which the server reads zero as "no limit". The text is the error for zero.
-pub(super) struct NotZero(pub(super) u64, pub(super) &'static str);
-
-impl Arg for NotZero {
-    fn write_arg(&self, command: &mut Command) {
-        if self.0 == 0 {
-            command.fail(self.1);
-        }
-        command.arg(self.0);
-    }
-}
-
-/// An offset or a count of a LIMIT. Servers add the two as signed numbers, so `u64::MAX`, for
-/// "all the rest", is cut to a number that no collection reaches.
-pub(super) struct Bounded(pub(super) u64);
-
-impl Arg for Bounded {
-    fn write_arg(&self, command: &mut Command) {
-        command.arg(self.0.min(1 << 61));
-    }
-}
+use crate::commands::count::NotZero;
 
 /// The option of a pop that takes one item unless it is given a count, and then gives `Many`.
 #[derive(Debug)]

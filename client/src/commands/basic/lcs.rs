@@ -16,6 +16,7 @@ pub(super) const SPECS: &[Spec] = &[LCS];
 impl Client {
     /// Gives the longest sequence of bytes that two values both hold in order.
     /// [`LCS`](https://redis.io/commands/lcs), Redis 7.0.
+    #[doc(alias = "STRALGO")]
     pub fn lcs(&self, first: impl Arg, second: impl Arg) -> Call<'_, String, Lcs> {
         self.call(&LCS, |c| c.arg(first).arg(second))
     }

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use respire_resp::{Arg, Args, Command, DecodeError, Reply};
 
-use super::counts::{MultiPop, NotZero, PopCount};
+use super::counts::{MultiPop, PopCount};
+use crate::commands::count::NotZero;
 use crate::commands::list::NonEmpty;
 use crate::commands::time::BlockSeconds;
 use crate::commands::{Chosen, Unset};

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use respire_resp::{Arg, Command};
 
-use super::counts::Bounded;
+use crate::commands::count::AtMost;
 use crate::commands::{Chosen, Unset};
 use crate::spec::{Positions, Since, Spec};
 use crate::{Call, Client};
@@ -71,7 +71,7 @@ impl<T, S> Call<'_, T, Sort<S>> {
 
     /// Skips `offset` items, and gives at most `count`.
     pub fn limit(self, offset: u64, count: u64) -> Self {
-        self.option(|c| c.arg("LIMIT").arg(Bounded(offset)).arg(Bounded(count)))
+        self.option(|c| c.arg("LIMIT").arg(AtMost(offset)).arg(AtMost(count)))
     }
 }
 

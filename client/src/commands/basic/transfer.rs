@@ -8,7 +8,7 @@ use respire_resp::{Arg, Args, Command};
 
 use super::applied::Applied;
 use crate::commands::list::NonEmpty;
-use crate::commands::time::{Lifetime, UnixMillis, WaitMillis};
+use crate::commands::time::{Lifetime, Seconds, UnixMillis, WaitMillis};
 use crate::commands::{Chosen, Unset};
 use crate::spec::{Positions, Spec};
 use crate::{Call, Client};
@@ -132,7 +132,7 @@ impl<'a, T, U> Call<'a, T, Restore<Unset, U>> {
 impl<'a, T, E> Call<'a, T, Restore<E, Unset>> {
     /// For LRU eviction, the key has gone unused this long, rounded up to seconds.
     pub fn idletime(self, time: Duration) -> Call<'a, T, Restore<E, Chosen>> {
-        self.option(|c| c.arg("IDLETIME").arg(time.as_nanos().div_ceil(1_000_000_000)))
+        self.option(|c| c.arg("IDLETIME").arg(Seconds(time)))
     }
 
     /// For LFU eviction, the key has this count of uses.

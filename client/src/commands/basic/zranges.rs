@@ -5,8 +5,8 @@ use std::ops::RangeBounds;
 
 use respire_resp::{Arg, Command};
 
-use super::counts::Bounded;
 use super::zbounds::{LexRange, score_bounds};
+use crate::commands::count::AtMost;
 use crate::commands::{Chosen, Unset};
 use crate::spec::Spec;
 use crate::{Call, Client};
@@ -166,7 +166,7 @@ impl<'a, T, L, S> Call<'a, T, ZRange<Unset, L, S>> {
 impl<'a, T, O, S> Call<'a, T, ZRange<O, Unset, S>> {
     /// Skips `offset` members, and gives at most `count`.
     pub fn limit(self, offset: u64, count: u64) -> Call<'a, T, ZRange<O, Chosen, S>> {
-        self.option(|c| c.arg("LIMIT").arg(Bounded(offset)).arg(Bounded(count)))
+        self.option(|c| c.arg("LIMIT").arg(AtMost(offset)).arg(AtMost(count)))
     }
 }
 

@@ -12,6 +12,8 @@ mod streams;
 mod vectors;
 mod words;
 
+#[cfg(feature = "serde")]
+pub(crate) use self::scripting::scripts::EVAL;
 use crate::spec::Spec;
 
 pub(super) const FAMILIES: &[&[Spec]] = &[

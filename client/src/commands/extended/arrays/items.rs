@@ -4,7 +4,7 @@ use respire_resp::{Arg, Args};
 
 use super::ARRAYS;
 use super::info::ArrayInfo;
-use crate::commands::extended::words::AtMost;
+use crate::commands::count::AtMost;
 use crate::commands::list::NonEmpty;
 use crate::spec::Spec;
 use crate::{Call, Client};

@@ -6,7 +6,7 @@ use std::ops::{Bound, RangeBounds};
 use respire_resp::{Arg, Command, FromReply};
 
 use super::ARRAYS;
-use crate::commands::extended::words::Limit;
+use crate::commands::count::Limit;
 use crate::commands::{Chosen, Unset};
 use crate::spec::Spec;
 use crate::{Call, Client};

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use respire_resp::{Arg, Command, DecodeError, FromReply, Reply};
 
 use super::area::{GeoArea, GeoPoint};
-use crate::commands::extended::words::Limit;
+use crate::commands::count::Limit;
 use crate::commands::{Chosen, Unset};
 use crate::spec::{Positions, Spec};
 use crate::{Call, Client};

@@ -4,12 +4,26 @@ use respire_resp::{Arg, Args, Command};
 
 use crate::Call;
 
-/// The keys or the arguments of a script: any list, a tuple of mixed types, or `()` for none.
+/// The keys or the arguments of a script: any list, a tuple of up to eight values of mixed types,
+/// or `()` for none. Further arguments go in `arg` on the call:
+///
+/// ```no_run
+/// # fn example(redis: respire::Client, script: respire::Script) {
+/// let call = redis.eval(&script, (), (1, "2", 3, 4, 5, 6, 7, 8)).arg(9);
+/// # }
+/// ```
+///
+/// ```compile_fail,E0277
+/// # fn example(redis: respire::Client, script: respire::Script) {
+/// let call = redis.eval(&script, (), (1, "2", 3, 4, 5, 6, 7, 8, 9));
+/// # }
+/// ```
 ///
 /// `Shape` only tells lists from tuples, and is always inferred.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a list or a tuple of Redis arguments",
-    note = "write `()` for none, `[value]` for one, or a tuple such as `(\"a\", 1)` for mixed types"
+    note = "write `()` for none, `[value]` for one, or a tuple such as `(\"a\", 1)` for mixed types",
+    note = "a tuple holds up to eight; add more with `.arg(value)` on the call"
 )]
 pub trait ScriptArgs<Shape> {
     /// Appends each item to `command`.

@@ -6,21 +6,20 @@ use respire_resp::{Arg, Value};
 use super::args::{Eval, ScriptArgs, keys_and_args};
 use super::libraries::{FunctionLibrary, FunctionStats};
 use crate::commands::FlushMode;
-use crate::spec::{Merge, Since, Spec, Spread};
+use crate::spec::{EVERY_PRIMARY, Merge, Since, Spec, Spread};
 use crate::{Call, Client};
 
 const V7: Since = Since::redis(7, 0);
-const EVERY_SHARD: Spread = Spread::Primaries(Merge::Same);
 
 const FCALL: Spec = Spec::write("FCALL").counted_keys(2).script().since(V7);
 const FCALL_RO: Spec = Spec::read("FCALL_RO").counted_keys(2).script().since(V7);
-const DELETE: Spec = Spec::write("FUNCTION DELETE").spread(EVERY_SHARD).since(V7);
+const DELETE: Spec = Spec::write("FUNCTION DELETE").spread(EVERY_PRIMARY).since(V7);
 const DUMP: Spec = Spec::read("FUNCTION DUMP").since(V7);
-const FLUSH: Spec = Spec::write("FUNCTION FLUSH").spread(EVERY_SHARD).since(V7);
+const FLUSH: Spec = Spec::write("FUNCTION FLUSH").spread(EVERY_PRIMARY).since(V7);
 const HELP: Spec = Spec::read("FUNCTION HELP").since(V7);
 const LIST: Spec = Spec::read("FUNCTION LIST").since(V7);
-const LOAD: Spec = Spec::write("FUNCTION LOAD").spread(EVERY_SHARD).since(V7);
-const RESTORE: Spec = Spec::write("FUNCTION RESTORE").spread(EVERY_SHARD).since(V7);
+const LOAD: Spec = Spec::write("FUNCTION LOAD").spread(EVERY_PRIMARY).since(V7);
+const RESTORE: Spec = Spec::write("FUNCTION RESTORE").spread(EVERY_PRIMARY).since(V7);
 // On the shared link these two would wait behind the very function that they are about.
 const KILL: Spec =
     Spec::write("FUNCTION KILL").spread(Spread::Primaries(Merge::Any)).blocking().since(V7);

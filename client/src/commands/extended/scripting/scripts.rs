@@ -5,22 +5,22 @@ use respire_resp::{Arg, Args, FromReply, Value};
 use super::args::{Eval, ScriptArgs, keys_and_args};
 use super::script::Script;
 use crate::commands::FlushMode;
-use crate::spec::{Merge, Session, Since, Spec, Spread};
+use crate::spec::{EVERY_NODE, Merge, Session, Since, Spec, Spread};
 use crate::{Call, Client};
 
 const V7: Since = Since::redis(7, 0);
 
-const EVAL: Spec = Spec::write("EVAL").counted_keys(2).script();
+pub(crate) const EVAL: Spec = Spec::write("EVAL").counted_keys(2).script();
 const EVAL_RO: Spec = Spec::read("EVAL_RO").counted_keys(2).script().since(V7);
 const EVALSHA: Spec = Spec::write("EVALSHA").counted_keys(2).script();
 const EVALSHA_RO: Spec = Spec::read("EVALSHA_RO").counted_keys(2).script().since(V7);
 const DEBUG: Spec = Spec::write("SCRIPT DEBUG").session(Session::Breaks("`redis-cli --ldb`"));
 const EXISTS: Spec = Spec::read("SCRIPT EXISTS").spread(Spread::Primaries(Merge::And));
-const FLUSH: Spec = Spec::write("SCRIPT FLUSH").spread(Spread::Nodes(Merge::Same));
+const FLUSH: Spec = Spec::write("SCRIPT FLUSH").spread(EVERY_NODE);
 const HELP: Spec = Spec::read("SCRIPT HELP");
 // On the shared link it would wait behind the very script that it is meant to stop.
 const KILL: Spec = Spec::write("SCRIPT KILL").spread(Spread::Primaries(Merge::Any)).blocking();
-const LOAD: Spec = Spec::write("SCRIPT LOAD").spread(Spread::Nodes(Merge::Same));
+const LOAD: Spec = Spec::write("SCRIPT LOAD").spread(EVERY_NODE);
 const SHOW: Spec =
     Spec::read("SCRIPT SHOW").spread(Spread::Primaries(Merge::Any)).since(Since::valkey(8, 0));
 

@@ -6,7 +6,7 @@ use respire_resp::{Arg, Command};
 
 use super::id::StreamId;
 use super::info::{StreamConsumer, StreamDetails, StreamGroup, StreamInfo};
-use crate::commands::extended::words::Limit;
+use crate::commands::count::Limit;
 use crate::spec::{Since, Spec};
 use crate::{Call, Client};
 

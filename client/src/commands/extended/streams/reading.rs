@@ -10,9 +10,10 @@ use respire_resp::{Arg, Args, Command};
 use super::entry::{DeliveredEntry, StreamEntry, StreamRead};
 use super::fields::StreamFields;
 use super::id::{StreamId, ends};
-use crate::commands::extended::words::{Limit, Millis, Words};
+use crate::commands::count::Limit;
+use crate::commands::extended::words::Words;
 use crate::commands::list::NonEmpty;
-use crate::commands::time::BlockMillis;
+use crate::commands::time::{BlockMillis, Millis};
 use crate::spec::{Block, Positions, Since, Spec};
 use crate::{Call, Client};
 

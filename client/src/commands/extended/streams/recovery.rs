@@ -8,9 +8,10 @@ use respire_resp::Arg;
 
 use super::id::{StreamId, StreamIds, ends};
 use super::pending::{AutoClaimed, Claimed, PendingEntry, PendingSummary};
-use crate::commands::extended::words::{AtMost, Limit, Millis, Words};
+use crate::commands::count::{AtMost, Limit};
+use crate::commands::extended::words::Words;
 use crate::commands::list::NonEmpty;
-use crate::commands::time::UnixMillis;
+use crate::commands::time::{Millis, UnixMillis};
 use crate::commands::{Chosen, Unset};
 use crate::spec::{Since, Spec};
 use crate::{Call, Client};

@@ -3,7 +3,7 @@
 use respire_resp::{Arg, Command, DecodeError, FromReply, Reply};
 
 use super::id::{StreamId, StreamIds};
-use crate::commands::extended::words::{AtMost, Limit};
+use crate::commands::count::{AtMost, Limit};
 use crate::commands::list::NonEmpty;
 use crate::spec::{Since, Spec};
 use crate::{Call, Client};

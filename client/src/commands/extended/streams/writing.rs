@@ -9,6 +9,7 @@ use super::id::StreamId;
 use super::removal::StreamTrim;
 use crate::commands::extended::words::Words;
 use crate::commands::list::NonEmpty;
+use crate::commands::time::Seconds;
 use crate::commands::{Chosen, Unset};
 use crate::spec::{Since, Spec};
 use crate::{Call, Client};
@@ -109,7 +110,7 @@ pub enum XCfgSet {}
 impl<T> Call<'_, T, XCfgSet> {
     /// Tokens are remembered for this long, rounded up to seconds.
     pub fn idmp_duration(self, time: Duration) -> Self {
-        self.option(|c| c.arg("IDMP-DURATION").arg(time.as_nanos().div_ceil(1_000_000_000)))
+        self.option(|c| c.arg("IDMP-DURATION").arg(Seconds(time)))
     }
 
     /// This many tokens are remembered for each producer.

@@ -6,7 +6,8 @@ use respire_resp::Arg;
 
 use super::replies::{RawVector, VectorSetInfo};
 use super::{VECTORS, write_vector};
-use crate::commands::extended::words::{AtMost, Words};
+use crate::commands::count::AtMost;
+use crate::commands::extended::words::Words;
 use crate::commands::{Chosen, LexRange, RandomCount, Unset};
 use crate::spec::{Since, Spec};
 use crate::{Call, Client};

@@ -4,7 +4,7 @@ use respire_resp::Arg;
 
 use super::replies::VectorMatch;
 use super::{VECTORS, write_vector};
-use crate::commands::extended::words::Limit;
+use crate::commands::count::Limit;
 use crate::spec::{Since, Spec};
 use crate::{Call, Client};
 
