@@ -1,11 +1,13 @@
 //! The speed goals, and whether a run meets them.
 
+use crate::contestants::{RAW, RESPIRE};
 use crate::meter::Sample;
-use crate::rows::{RAW, RESPIRE};
+use crate::results::{Results, Summary};
+use crate::target::FAR;
 
 /// A figure of a [`Sample`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Metric {
+pub(crate) enum Metric {
     /// Thousands of operations a second.
     Rate,
     /// CPU nanoseconds for each operation.
@@ -20,11 +22,13 @@ pub enum Metric {
     Peak,
     /// KiB of heap at rest.
     Kept,
+    /// Round trips in the median call, on a link that is [`FAR`].
+    RoundTrips,
 }
 
 /// What respire's figure is held against.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Against {
+pub(crate) enum Against {
     /// The best peer on that figure.
     Best,
     /// One contestant.
@@ -35,11 +39,11 @@ pub enum Against {
 
 /// A rate must be at least, and any other figure at most, this multiple of another's.
 #[derive(Clone, Copy, Debug)]
-pub struct Goal(pub Metric, pub Against, pub f64);
+pub(crate) struct Goal(pub(crate) Metric, pub(crate) Against, pub(crate) f64);
 
 impl Metric {
     /// The figure, in its unit.
-    pub fn of(self, sample: &Sample) -> f64 {
+    pub(crate) fn of(self, sample: &Sample) -> f64 {
         match self {
             Self::Rate => sample.rate / 1000.0,
             Self::Cpu => sample.cpu,
@@ -48,11 +52,12 @@ impl Metric {
             Self::Allocations => sample.allocations,
             Self::Peak => sample.peak,
             Self::Kept => sample.kept,
+            Self::RoundTrips => (sample.p50 / FAR.as_micros() as f64).floor(),
         }
     }
 
     /// Its name and unit.
-    pub fn label(self) -> &'static str {
+    pub(crate) fn label(self) -> &'static str {
         match self {
             Self::Rate => "k/s",
             Self::Cpu => "CPU ns",
@@ -61,42 +66,38 @@ impl Metric {
             Self::Allocations => "allocations",
             Self::Peak => "peak KiB",
             Self::Kept => "idle KiB",
+            Self::RoundTrips => "round trips",
         }
     }
 
     /// Whether it comes from the round that counts memory.
-    pub fn is_counted(self) -> bool {
+    pub(crate) fn is_counted(self) -> bool {
         matches!(self, Self::Allocations | Self::Peak | Self::Kept)
     }
 }
 
 impl Goal {
-    /// How respire stands, given each contestant's median. `None` if someone needed did not run.
-    pub fn verdict(self, medians: &[(&str, f64)]) -> Option<String> {
+    /// How respire stands. `None` if someone needed did not run.
+    pub(crate) fn verdict(self, results: &Results) -> Option<String> {
         let Self(metric, against, bound) = self;
-        let of =
-            |wanted| medians.iter().find(|(name, _)| *name == wanted).map(|(_, median)| *median);
-        let ours = of(RESPIRE)?;
-        let peers = medians
-            .iter()
-            .filter(|(name, _)| ![RESPIRE, RAW].contains(name))
-            .map(|(_, median)| *median);
-        let (theirs, whose) = match against {
-            Against::Best => {
-                (peers.reduce(if metric == Metric::Rate { f64::max } else { f64::min })?, "best")
+        let (name, whose) = match against {
+            Against::Best => (results.best(metric)?, "best"),
+            Against::Named(name) => (name, name),
+            Against::Nobody => {
+                let ours = results.summary(RESPIRE, metric)?.median;
+                return Some(format!("≤ {bound:.1}: {}", word(ours <= bound)));
             }
-            Against::Named(name) => (of(name)?, name),
-            Against::Nobody => return Some(format!("≤ {bound:.1}: {}", word(ours <= bound))),
         };
-        let ratio = ours / theirs;
+        let Summary { median: ratio, spread } = results.ratio(name, metric)?;
+        let stands = format!("{ratio:.2}× {whose} ±{:.0}%", spread * 100.0);
         if metric != Metric::Rate {
-            return Some(format!("{ratio:.2}× {whose} (≤ {bound:.2}): {}", word(ratio <= bound)));
+            return Some(format!("{stands} (≤ {bound:.2}): {}", word(ratio <= bound)));
         }
         // Near the raw socket, the server sets the pace.
-        let share = of(RAW).map(|raw| ours / raw);
+        let share = results.ratio(RAW, metric).map(|share| share.median);
         let met = ratio >= bound || share.is_some_and(|share| share >= 0.9);
         let share = share.map_or(String::new(), |share| format!(", {:.0}% of raw", share * 100.0));
-        Some(format!("{ratio:.2}× {whose} (≥ {bound}){share}: {}", word(met)))
+        Some(format!("{stands} (≥ {bound}){share}: {}", word(met)))
     }
 }
 

@@ -1,10 +1,13 @@
-//! Benchmarks, and the comparison with other clients.
+//! The comparison with other clients.
 
-pub mod contestants;
-pub mod data;
-pub mod goal;
+pub mod chart;
+mod contestants;
+mod data;
+mod goal;
 pub mod meter;
-pub mod report;
-pub mod rows;
+mod relay;
+pub mod results;
+pub mod row;
+pub mod tables;
 pub mod target;
-pub mod works;
+mod works;

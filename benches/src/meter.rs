@@ -2,7 +2,7 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicI64};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64};
 use std::time::{Duration, Instant};
 
 use nix::time::ClockId;
@@ -11,6 +11,8 @@ static COUNTING: AtomicBool = AtomicBool::new(false);
 static ALLOCATIONS: AtomicI64 = AtomicI64::new(0);
 static LIVE: AtomicI64 = AtomicI64::new(0);
 static PEAK: AtomicI64 = AtomicI64::new(0);
+/// CPU nanoseconds that the harness's own threads have spent.
+static EXCUSED: AtomicU64 = AtomicU64::new(0);
 
 /// The system allocator. It counts only in rounds that are not timed.
 #[derive(Debug)]
@@ -70,6 +72,15 @@ pub struct Sample {
     pub kept: f64,
 }
 
+impl Sample {
+    /// The figures for each item, where an operation dealt with `items` of them.
+    pub fn each_of(self, items: usize) -> Self {
+        let items = items as f64;
+        let (cpu, allocations) = (self.cpu / items, self.allocations / items);
+        Self { rate: self.rate * items, cpu, allocations, ..self }
+    }
+}
+
 /// How one round is run.
 #[derive(Clone, Copy, Debug)]
 pub struct Round {
@@ -91,18 +102,13 @@ impl Meter {
     pub fn start(round: Round) -> Self {
         [&ALLOCATIONS, &LIVE, &PEAK].into_iter().for_each(|counter| counter.store(0, Relaxed));
         COUNTING.store(round.counting, Relaxed);
-        Self { start: Instant::now(), cpu: cpu_time(ClockId::CLOCK_PROCESS_CPUTIME_ID) }
-    }
-
-    /// Leaves out CPU time that the harness itself spent.
-    pub fn excuse(&mut self, cpu: Duration) {
-        self.cpu += cpu;
+        Self { start: Instant::now(), cpu: clients_cpu() }
     }
 
     /// Ends the measurement, over `operations` of which some may have had their latency taken.
     pub fn finish(self, operations: u64, mut latencies: Vec<Duration>) -> Sample {
         let (wall, operations) = (self.start.elapsed(), operations as f64);
-        let cpu = cpu_time(ClockId::CLOCK_PROCESS_CPUTIME_ID).saturating_sub(self.cpu);
+        let cpu = clients_cpu().saturating_sub(self.cpu);
         COUNTING.store(false, Relaxed);
         latencies.sort_unstable();
         let percentile = |percent: usize| {
@@ -122,9 +128,17 @@ impl Meter {
     }
 }
 
-/// The CPU time that the calling thread has used.
-pub fn thread_cpu() -> Duration {
-    cpu_time(ClockId::CLOCK_THREAD_CPUTIME_ID)
+/// Does the harness's own work, and leaves the CPU time that it takes out of the figures.
+pub fn excused<T>(work: impl FnOnce() -> T) -> T {
+    let before = cpu_time(ClockId::CLOCK_THREAD_CPUTIME_ID);
+    let result = work();
+    let spent = cpu_time(ClockId::CLOCK_THREAD_CPUTIME_ID) - before;
+    EXCUSED.fetch_add(spent.as_nanos() as u64, Relaxed);
+    result
+}
+
+fn clients_cpu() -> Duration {
+    cpu_time(ClockId::CLOCK_PROCESS_CPUTIME_ID) - Duration::from_nanos(EXCUSED.load(Relaxed))
 }
 
 fn cpu_time(clock: ClockId) -> Duration {

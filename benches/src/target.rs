@@ -1,5 +1,6 @@
 //! The servers that the contestants talk to.
 
+use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,35 +9,50 @@ use respire_tests::{Certificates, Cluster, Server};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
-use crate::data::{ELEMENTS, ENTRIES};
+use crate::relay;
+
+/// A delay so long that the time of a call tells how many round trips it made.
+pub(crate) const FAR: Duration = Duration::from_millis(20);
 
 /// The sorts of deployment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Kind {
-    /// One server, over TCP.
+pub(crate) enum Kind {
     Plain,
-    /// One server, over TLS.
+    Unix,
     Tls,
     /// Three primaries.
     Cluster,
+    /// One server, whose replies come this late.
+    Delayed(Duration),
 }
 
-/// A running deployment that holds the benchmark's data.
+/// A running deployment.
 #[derive(Debug)]
-pub enum Target {
-    /// One server, over TCP.
+pub(crate) enum Target {
     Plain(Server),
-    /// One server, and the certificate of its authority.
+    Unix(Server),
+    /// With the certificate of its authority.
     Tls(Server, String),
-    /// Three primaries.
     Cluster(Cluster),
+    /// With the address of the relay.
+    Delayed(Server, SocketAddr),
+}
+
+/// The deployments that have been started so far.
+#[derive(Debug, Default)]
+pub struct Targets(HashMap<Kind, Target>);
+
+impl Targets {
+    pub(crate) fn get(&mut self, kind: Kind) -> &Target {
+        self.0.entry(kind).or_insert_with(|| Target::start(kind))
+    }
 }
 
 impl Target {
-    /// Starts the servers and fills them.
-    pub fn start(kind: Kind) -> Self {
-        let target = match kind {
+    fn start(kind: Kind) -> Self {
+        match kind {
             Kind::Plain => Self::Plain(Server::start()),
+            Kind::Unix => Self::Unix(Server::start()),
             Kind::Tls => {
                 let certificates = Certificates::generate();
                 Self::Tls(Server::builder().tls(&certificates).start(), certificates.authority)
@@ -44,29 +60,28 @@ impl Target {
             Kind::Cluster => Self::Cluster(
                 Cluster::builder().replicas(0).node_timeout(Duration::from_secs(60)).start(),
             ),
-        };
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        runtime.expect("a runtime").block_on(target.fill()).expect("the data is written");
-        target
-    }
-
-    async fn fill(&self) -> respire::Result<()> {
-        let redis = self.respire().await;
-        redis.mset_non_atomic(ENTRIES.iter().map(|entry| (&entry.key, &entry.value))).await?;
-        let mut batch = respire::Batch::new();
-        for (n, entry) in ENTRIES[..ELEMENTS].iter().enumerate() {
-            let (key, value) = (entry.key.as_str(), entry.value.as_str());
-            batch.push(redis.rpush("list", [value]));
-            batch.push(redis.command("HSET").args(["hash", key, value]));
-            batch.push(redis.command("ZADD").arg("scores").arg(n as f64 * 1.5).arg(value));
-            batch.push(redis.command("XADD").args(["stream", "*", "key", key, "value", value]));
+            Kind::Delayed(delay) => {
+                let server = Server::start();
+                let relay = relay::start(server.address(), delay).expect("a relay");
+                Self::Delayed(server, relay)
+            }
         }
-        redis.pipeline(batch).await.map(drop)
     }
 
     /// A respire client with default settings.
-    pub async fn respire(&self) -> respire::Client {
-        let mut settings = respire::Client::builder(self.url());
+    pub(crate) async fn respire(&self) -> respire::Client {
+        self.respire_at(self.url()).await
+    }
+
+    /// Empties the servers, and gives a client to fill them with, whose link has no delay.
+    pub(crate) async fn emptied(&self) -> respire::Client {
+        let redis = self.respire_at(self.server().url()).await;
+        redis.command("FLUSHALL").await.expect("the servers are emptied");
+        redis
+    }
+
+    async fn respire_at(&self, url: String) -> respire::Client {
+        let mut settings = respire::Client::builder(url);
         if let Self::Tls(_, authority) = self {
             settings = settings.tls(respire::Tls::new().ca_pem(authority));
         }
@@ -74,25 +89,31 @@ impl Target {
     }
 
     /// The server, or the first node.
-    pub fn server(&self) -> &Server {
+    pub(crate) fn server(&self) -> &Server {
         match self {
-            Self::Plain(server) | Self::Tls(server, _) => server,
+            Self::Plain(server) | Self::Unix(server) => server,
+            Self::Tls(server, _) | Self::Delayed(server, _) => server,
             Self::Cluster(cluster) => &cluster.nodes()[0],
         }
     }
 
-    /// Its URL.
-    pub fn url(&self) -> String {
-        self.server().url()
+    pub(crate) fn url(&self) -> String {
+        match self {
+            Self::Unix(server) => format!("unix://{}", server.socket().display()),
+            Self::Delayed(_, relay) => format!("redis://{relay}"),
+            _ => self.server().url(),
+        }
     }
 
-    /// Its address.
-    pub fn address(&self) -> SocketAddr {
-        self.server().address()
+    pub(crate) fn address(&self) -> SocketAddr {
+        match self {
+            Self::Delayed(_, relay) => *relay,
+            _ => self.server().address(),
+        }
     }
 
     /// TLS settings that trust the server, if it speaks TLS.
-    pub fn rustls(&self) -> Option<Arc<rustls::ClientConfig>> {
+    pub(crate) fn rustls(&self) -> Option<Arc<rustls::ClientConfig>> {
         let Self::Tls(_, authority) = self else { return None };
         let mut roots = rustls::RootCertStore::empty();
         roots.add_parsable_certificates(CertificateDer::from_pem_slice(authority.as_bytes()));

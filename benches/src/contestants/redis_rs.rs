@@ -1,5 +1,4 @@
 use std::collections::HashMap;
-use std::fmt;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -10,28 +9,31 @@ use redis::cluster::ClusterClient;
 use redis::cluster_async::ClusterConnection;
 use redis::io::tcp::TcpSettings;
 use redis::{
-    AsyncCommands, AsyncConnectionConfig, Client, ConnectionInfo, IntoConnectionInfo,
-    TlsCertificates,
+    AsyncCommands, AsyncConnectionConfig, Client, Cmd, ConnectionInfo, FromRedisValue,
+    IntoConnectionInfo, TlsCertificates, cmd,
 };
 
-use super::{CHANNEL, Contestant, Reader};
-use crate::data::Entry;
+use super::{
+    Batcher, CHANNEL, Connect, Contestant, Dedicated, PAGE, REDIS_RS, Reader, SCRIPT_SHA,
+    StreamEntry, TTL, counters, get_each, keys, pairs, values,
+};
+use crate::data::{Entry, Profile};
 use crate::target::Target;
 
 /// redis-rs, on a multiplexed connection with `TCP_NODELAY`.
 #[derive(Clone)]
-pub struct RedisRs<C = MultiplexedConnection>(C);
+pub(crate) struct RedisRs<C = MultiplexedConnection>(C);
 
 /// redis-rs on a cluster.
-pub type RedisRsCluster = RedisRs<ClusterConnection>;
+pub(crate) type RedisRsCluster = RedisRs<ClusterConnection>;
 
 /// redis-rs behind deadpool-redis, taking a connection for each call.
-#[derive(Clone, Debug)]
-pub struct Deadpool(deadpool_redis::Pool);
+#[derive(Clone)]
+pub(crate) struct Deadpool(deadpool_redis::Pool);
 
 /// redis-rs with its client-side cache, which by default has room for 10,000 keys.
-#[derive(Clone, Debug)]
-pub struct RedisRsCached(MultiplexedConnection);
+#[derive(Clone)]
+pub(crate) struct RedisRsCached(MultiplexedConnection);
 
 fn no_delay() -> TcpSettings {
     TcpSettings::default().set_nodelay(true)
@@ -42,9 +44,9 @@ fn settings(url: String) -> ConnectionInfo {
 }
 
 /// The two kinds of connection.
-pub trait Open: ConnectionLike + Clone + Send + Sync + 'static {
+pub(crate) trait Open: ConnectionLike + Clone + Send + Sync + 'static {
     /// Connects to the target.
-    fn open(target: &Target) -> impl Future<Output = Self>;
+    async fn open(target: &Target) -> Self;
 }
 
 impl Open for MultiplexedConnection {
@@ -71,54 +73,122 @@ impl Open for ClusterConnection {
     }
 }
 
-impl Reader for RedisRsCached {
+impl Connect for RedisRsCached {
+    const NAME: &str = REDIS_RS;
+
     async fn connect(target: &Target) -> Option<Self> {
         let client = Client::open(settings(format!("{}?protocol=resp3", target.url()))).unwrap();
         let config = AsyncConnectionConfig::new().set_cache_config(CacheConfig::new());
         Some(Self(client.get_multiplexed_async_connection_with_config(&config).await.unwrap()))
     }
+}
 
+impl Reader for RedisRsCached {
     async fn get(&mut self, key: &'static str) -> Option<String> {
         self.0.get(key).await.unwrap()
     }
 }
 
-impl Reader for Deadpool {
+impl Connect for Deadpool {
+    const NAME: &str = REDIS_RS;
+
     async fn connect(target: &Target) -> Option<Self> {
         let manager = deadpool_redis::Manager::new(settings(target.url())).unwrap();
         Some(Self(deadpool_redis::Pool::builder(manager).max_size(128).build().unwrap()))
     }
+}
 
+impl Reader for Deadpool {
     async fn get(&mut self, key: &'static str) -> Option<String> {
         self.0.get().await.unwrap().get(key).await.unwrap()
     }
 }
 
-impl<C: Open> Reader for RedisRs<C> {
+impl<C: Open> Connect for RedisRs<C> {
+    const NAME: &str = REDIS_RS;
+
     async fn connect(target: &Target) -> Option<Self> {
         Some(Self(C::open(target).await))
     }
+}
 
+impl<C: Open> Reader for RedisRs<C> {
     async fn get(&mut self, key: &'static str) -> Option<String> {
         self.0.get(key).await.unwrap()
     }
 }
 
-impl<C: Open> Contestant for RedisRs<C> {
-    async fn set(&mut self, key: &'static str, value: &'static str) {
-        self.0.set(key, value).await.unwrap()
-    }
-
-    async fn incr(&mut self, key: &'static str) -> i64 {
-        redis::cmd("INCR").arg(key).query_async(&mut self.0).await.unwrap()
-    }
-
+impl Batcher for RedisRs {
     async fn pipeline(&mut self, entries: &'static [Entry]) -> Vec<Option<String>> {
         let mut pipeline = redis::Pipeline::with_capacity(entries.len());
         for entry in entries {
             pipeline.get(&entry.key);
         }
         pipeline.query_async(&mut self.0).await.unwrap()
+    }
+
+    async fn mget(&mut self, entries: &'static [Entry]) -> Vec<Option<String>> {
+        self.0.mget(keys(entries)).await.unwrap()
+    }
+}
+
+impl Batcher for RedisRsCluster {
+    /// Its pipelines may not cross slots.
+    async fn pipeline(&mut self, entries: &'static [Entry]) -> Vec<Option<String>> {
+        get_each(self.clone(), entries).await
+    }
+
+    async fn mget(&mut self, entries: &'static [Entry]) -> Vec<Option<String>> {
+        self.0.mget(keys(entries)).await.unwrap()
+    }
+}
+
+impl Dedicated for RedisRs {
+    async fn watch_and_add(&mut self, entries: &'static [Entry]) -> Vec<usize> {
+        let (keys, mut read) = (counters(entries), redis::pipe());
+        read.cmd("WATCH").arg(&keys).ignore().mget(&keys);
+        let (counts,): (Vec<usize>,) = read.query_async(&mut self.0).await.unwrap();
+        let mut write = redis::Pipeline::with_capacity(keys.len());
+        for (key, count) in keys.iter().zip(&counts) {
+            write.set(key, count + 1).ignore();
+        }
+        write.atomic().query_async::<Option<()>>(&mut self.0).await.unwrap().expect("no conflict");
+        counts
+    }
+
+    async fn push_and_pop(
+        &mut self,
+        queue: &'static str,
+        job: &'static str,
+    ) -> Option<(String, String)> {
+        self.0.rpush::<_, _, u64>(queue, job).await.unwrap();
+        self.0.blpop(queue, TTL.as_secs_f64()).await.unwrap()
+    }
+}
+
+impl RedisRs {
+    /// By hand, since its own HSCAN takes no COUNT.
+    async fn pages<T: FromRedisValue>(&mut self, scan: impl Fn() -> Cmd) -> Vec<T> {
+        let (mut all, mut cursor) = (Vec::new(), 0);
+        loop {
+            let page: (u64, Vec<T>) =
+                scan().arg(cursor).arg("COUNT").arg(PAGE).query_async(&mut self.0).await.unwrap();
+            cursor = page.0;
+            all.extend(page.1);
+            if cursor == 0 {
+                return all;
+            }
+        }
+    }
+}
+
+impl Contestant for RedisRs {
+    async fn set(&mut self, key: &'static str, value: &'static str) {
+        self.0.set(key, value).await.unwrap()
+    }
+
+    async fn incr(&mut self, key: &'static str) -> i64 {
+        cmd("INCR").arg(key).query_async(&mut self.0).await.unwrap()
     }
 
     async fn lrange(&mut self) -> Vec<String> {
@@ -145,16 +215,71 @@ impl<C: Open> Contestant for RedisRs<C> {
         self.0.get::<_, Vec<u8>>("blob").await.unwrap().into()
     }
 
+    async fn multi(&mut self, entries: &'static [Entry]) -> Vec<usize> {
+        let mut transaction = redis::Pipeline::with_capacity(entries.len());
+        for entry in entries {
+            transaction.cmd("INCR").arg(&entry.counter);
+        }
+        transaction.atomic().query_async(&mut self.0).await.unwrap()
+    }
+
+    async fn script(&mut self, key: &'static str, arguments: &'static [Entry]) -> Vec<String> {
+        cmd("EVALSHA")
+            .arg(&*SCRIPT_SHA)
+            .arg(1)
+            .arg(key)
+            .arg(values(arguments))
+            .query_async(&mut self.0)
+            .await
+            .unwrap()
+    }
+
+    async fn scan(&mut self) -> Vec<String> {
+        self.pages(|| cmd("SCAN")).await
+    }
+
+    async fn hscan(&mut self) -> Vec<(String, String)> {
+        self.pages(|| cmd("HSCAN").arg("hash").take()).await
+    }
+
+    async fn set_fields(&mut self, key: &'static str, profile: &Profile) {
+        let Profile { id, name, city, about, balance, rating } = profile;
+        let mut hset = cmd("HSET");
+        hset.arg(key).arg(("id", id, "name", name, "city", city));
+        hset.arg(("about", about, "balance", balance, "rating", rating));
+        hset.query_async(&mut self.0).await.unwrap()
+    }
+
+    async fn get_fields(&mut self, key: &'static str) -> Profile {
+        Profile::from_fields(self.0.hgetall::<_, Vec<_>>(key).await.unwrap())
+    }
+
+    async fn set_json(&mut self, key: &str, document: &[Profile]) {
+        self.0.set_ex(key, serde_json::to_vec(document).unwrap(), TTL.as_secs()).await.unwrap()
+    }
+
+    async fn get_json(&mut self, key: &str) -> Option<Vec<Profile>> {
+        let json: Option<Vec<u8>> = self.0.get(key).await.unwrap();
+        Some(serde_json::from_slice(&json?).unwrap())
+    }
+
+    async fn xadd(&mut self, fields: &'static [Entry]) -> String {
+        self.0.xadd("stream", "*", &pairs(fields)).await.unwrap()
+    }
+
+    async fn read_and_ack(&mut self, count: usize) -> (Vec<Vec<String>>, usize) {
+        let mut read = cmd("XREADGROUP");
+        read.arg(("GROUP", "group", "reader", "COUNT", count, "STREAMS", "stream", ">"));
+        let ((_, entries),): ((String, Vec<StreamEntry>),) =
+            read.query_async(&mut self.0).await.unwrap();
+        let (ids, fields): (Vec<_>, _) = entries.into_iter().unzip();
+        (fields, self.0.xack("stream", "group", &ids).await.unwrap())
+    }
+
     async fn listen(self, url: String, mut see: impl FnMut(&[u8]) -> bool + Send) {
         let mut news = Client::open(settings(url)).unwrap().get_async_pubsub().await.unwrap();
         news.subscribe(CHANNEL).await.unwrap();
         let mut messages = news.into_on_message();
         while messages.next().await.is_some_and(|message| see(message.get_payload_bytes())) {}
-    }
-}
-
-impl<C> fmt::Debug for RedisRs<C> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("RedisRs")
     }
 }

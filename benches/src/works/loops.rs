@@ -1,91 +1,158 @@
 //! The two ways of putting load on a client.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use futures_util::future::try_join_all;
+use futures_util::future::BoxFuture;
+use tokio::sync::{Barrier, mpsc};
+use tokio::task::{JoinSet, spawn_blocking, yield_now};
 
-use crate::meter::{Meter, Round, Sample, thread_cpu};
+use crate::meter::{Meter, Sample};
+use crate::row::Trial;
 
-/// Each of `tasks` makes its next call when its last is answered.
+/// A round is lengthened to this for each task, so that starting and stopping stay a small part.
+const FOR_EACH_TASK: Duration = Duration::from_micros(25);
+
+/// `repeat!(trial, state, |state, n| turn)`: each of the trial's tasks evaluates `state`, and then
+/// takes one turn after another. Task `t` numbers its turns `t`, `t + tasks` and so on.
 ///
-/// `call` is given the task's state and a number to pick its key by, and gives the state back.
-pub async fn closed_loop<S, F>(
-    state: S,
-    tasks: usize,
-    round: Round,
-    call: impl Fn(S, usize) -> F + Copy + Send + 'static,
-) -> Sample
-where
-    S: Clone + Send + 'static,
-    F: Future<Output = S> + Send,
-{
-    let phase = async |round: Round| {
-        let stop = Arc::new(AtomicBool::new(false));
-        let timed = tasks == 1 && !round.counting;
-        let task = |task: usize| {
-            let (mut state, stop) = (state.clone(), stop.clone());
-            tokio::spawn(async move {
-                let (mut made, mut latencies) = (0, Vec::new());
-                while made == 0 || !stop.load(Relaxed) {
-                    let start = timed.then(Instant::now);
-                    state = call(state, task * 61 + made).await;
-                    latencies.extend(start.map(|start| start.elapsed()));
-                    made += 1;
-                    // A call that is answered from memory never yields by itself.
-                    if made % 1024 == 0 {
-                        tokio::task::yield_now().await;
-                    }
+/// It is a macro because an `AsyncFn` cannot be required to give a future that is `Send`.
+macro_rules! repeat {
+    ($trial:expr, $state:expr, |$own:pat_param, $n:pat_param| $turn:expr) => {
+        $crate::works::loops::run($trial, &mut |mut turns| {
+            let $own = $state;
+            Box::pin(async move {
+                while let Some($n) = turns.next().await {
+                    $turn;
                 }
-                (made as u64, latencies)
             })
-        };
-        let meter = Meter::start(round);
-        let running: Vec<_> = (0..tasks).map(task).collect();
-        tokio::time::sleep(round.length).await;
-        stop.store(true, Relaxed);
-        let mut results = try_join_all(running).await.expect("every reply is right");
-        meter.finish(results.iter().map(|(made, _)| made).sum(), results.swap_remove(0).1)
+        })
+        .await
     };
-    phase(Round { length: round.length / 8, counting: false }).await;
-    phase(round).await
 }
 
-/// Calls arrive at `rate`, each in a task of its own. Latency counts from when a call was due.
-pub(super) async fn open_loop<S, F>(
-    state: S,
-    rate: f64,
-    round: Round,
-    call: impl Fn(S, usize) -> F + Copy + Send + 'static,
-) -> Sample
-where
-    S: Clone + Send + 'static,
-    F: Future<Output = S> + Send + 'static,
-{
-    closed_loop(state.clone(), 64, Round { length: round.length / 8, counting: false }, call).await;
-    let runtime = tokio::runtime::Handle::current();
-    let count = (rate * round.length.as_secs_f64()) as usize;
-    let mut meter = Meter::start(round);
-    let arrive = move || {
-        let (start, cpu) = (Instant::now(), thread_cpu());
-        let spawn = |n| {
-            let due = start + Duration::from_secs_f64(n as f64 / rate);
-            std::thread::sleep(due.saturating_duration_since(Instant::now()));
-            let call = call(state.clone(), n);
-            runtime.spawn(async move {
-                call.await;
-                due.elapsed()
-            })
-        };
-        ((0..count).map(spawn).collect::<Vec<_>>(), thread_cpu() - cpu)
-    };
-    let (calls, harness) = tokio::task::spawn_blocking(arrive).await.expect("the arrivals");
-    meter.excuse(harness);
-    let mut latencies = Vec::with_capacity(count);
-    for call in calls {
-        latencies.push(call.await.expect("every reply is right"));
+type Task<'a> = &'a mut dyn FnMut(Turns) -> BoxFuture<'static, ()>;
+
+/// What the tasks of a round share.
+struct Course {
+    stop: AtomicBool,
+    /// Everyone meets here twice at the end of a phase, and the meter is read in between.
+    line: Barrier,
+    turns_and_latencies: Mutex<(u64, Vec<Duration>)>,
+}
+
+/// Tells a task when to take a turn.
+pub(super) struct Turns {
+    course: Arc<Course>,
+    next: usize,
+    tasks: usize,
+    /// In this phase.
+    taken: u64,
+    warm: bool,
+    timed: bool,
+    began: Option<Instant>,
+    latencies: Vec<Duration>,
+}
+
+impl Turns {
+    #[inline]
+    pub(super) async fn next(&mut self) -> Option<usize> {
+        if let Some(began) = self.began.take() {
+            self.latencies.push(began.elapsed());
+        }
+        if self.taken > 0 && self.course.stop.load(Relaxed) {
+            Box::pin(self.end_phase()).await?;
+        }
+        self.taken += 1;
+        self.next += self.tasks;
+        self.began = self.timed.then(Instant::now);
+        Some(self.next - self.tasks)
     }
+
+    /// `None` if it was the last.
+    async fn end_phase(&mut self) -> Option<()> {
+        if self.warm {
+            let (turns, latencies) = &mut *self.course.turns_and_latencies.lock().unwrap();
+            *turns += self.taken;
+            latencies.append(&mut self.latencies);
+        }
+        self.course.line.wait().await;
+        self.course.line.wait().await;
+        self.taken = 0;
+        self.latencies.clear();
+        (!std::mem::replace(&mut self.warm, true)).then_some(())
+    }
+}
+
+/// A closed loop: each task takes its next turn when its last is over.
+pub(super) async fn run(trial: Trial<'_>, task: Task<'_>) -> Sample {
+    let Trial { tasks, round, .. } = trial;
+    let course = Arc::new(Course {
+        stop: AtomicBool::new(false),
+        line: Barrier::new(tasks + 1),
+        turns_and_latencies: Mutex::default(),
+    });
+    let mut running = JoinSet::new();
+    for next in 0..tasks {
+        let (course, timed, latencies) = (course.clone(), tasks == 1 && !round.counting, vec![]);
+        let turns =
+            Turns { course, next, tasks, taken: 0, warm: false, timed, began: None, latencies };
+        running.spawn(task(turns));
+    }
+    let mut phase = async |length| {
+        let stopped = course.clone();
+        // Not on tokio's timer, which tasks that are answered from memory would keep from firing.
+        spawn_blocking(move || {
+            std::thread::sleep(length);
+            stopped.stop.store(true, Relaxed);
+        });
+        tokio::select! {
+            _ = course.line.wait() => course.stop.store(false, Relaxed),
+            ended = running.join_next() => panic!("a task failed: {ended:?}"),
+        }
+    };
+    let length = round.length.max(FOR_EACH_TASK * tasks as u32);
+    phase(length / 5).await;
+    let meter = Meter::start(round);
+    course.line.wait().await;
+    phase(length).await;
+    let (turns, latencies) = std::mem::take(&mut *course.turns_and_latencies.lock().unwrap());
+    let sample = meter.finish(turns, latencies);
+    course.line.wait().await;
+    running.join_all().await;
+    sample
+}
+
+/// An open loop: calls arrive at `rate`, each in a task of its own, and latency counts from when a
+/// call was due.
+///
+/// The arrivals come from the runtime's own thread. Another would have to share a core with it or
+/// with the server, and the slowest calls would then show only the kernel's time slice.
+pub(super) async fn arrive(
+    trial: Trial<'_>,
+    rate: f64,
+    call: &dyn Fn(usize) -> BoxFuture<'static, ()>,
+) -> Sample {
+    let count = (rate * trial.round.length.as_secs_f64()) as usize;
+    let (report, mut reports) = mpsc::unbounded_channel();
+    let mut latencies = Vec::with_capacity(count);
+    let (meter, start) = (Meter::start(trial.round), Instant::now());
+    for n in 0..count {
+        let due = start + Duration::from_secs_f64(n as f64 / rate);
+        while Instant::now() < due {
+            yield_now().await;
+            latencies.extend(std::iter::from_fn(|| reports.try_recv().ok()));
+        }
+        let (call, report) = (call(n), report.clone());
+        tokio::spawn(async move {
+            call.await;
+            report.send(due.elapsed())
+        });
+    }
+    drop(report);
+    while reports.recv_many(&mut latencies, count).await > 0 {}
+    assert_eq!(latencies.len(), count, "every reply is right");
     meter.finish(count as u64, latencies)
 }

@@ -7,9 +7,10 @@ use std::time::Instant;
 
 use respire::Command;
 
-use super::Work;
-use crate::data::{ELEMENTS, ENTRIES, blob, entry};
-use crate::meter::{Meter, Round, Sample};
+use super::{collections, strings};
+use crate::data::Entry;
+use crate::meter::{Meter, Sample};
+use crate::row::Trial;
 use crate::target::Target;
 
 pub(super) struct Socket {
@@ -34,49 +35,80 @@ impl Socket {
     }
 }
 
-/// Runs one round, if the work has a raw form.
-pub fn run(work: Work, target: &Target, round: Round) -> Option<Sample> {
-    let (depth, lines) = match work {
-        Work::Get(depth) | Work::Pipeline(depth) => (depth, 2),
-        Work::Set(depth) | Work::Incr(depth) => (depth, 1),
-        Work::Lrange => (1, 1 + 2 * ELEMENTS),
-        Work::Hgetall | Work::Zrange => (1, 1 + 4 * ELEMENTS),
-        Work::Xrange => (1, 1 + 12 * ELEMENTS),
-        Work::SetBlob(_) => (1, 1),
-        Work::GetBlob(_) => (1, 2),
-        Work::Arrivals(_) | Work::Hit(_) | Work::Idle(_) | Work::Messages => return None,
-    };
-    let batch = |index: usize| {
-        let mut bytes = Vec::new();
-        (index * depth..).take(depth).for_each(|n| command(work, n).encode(&mut bytes));
-        bytes
-    };
-    let different = if matches!(work, Work::SetBlob(_)) { 1 } else { ENTRIES.len() / depth };
-    let batches: Vec<_> = (0..different).map(batch).collect();
-    let mut socket = Socket::connect(target);
-    socket.exchange(&batches[0], depth * lines);
-
-    let (meter, start, mut latencies) = (Meter::start(round), Instant::now(), Vec::new());
-    for batch in batches.iter().cycle().take_while(|_| start.elapsed() < round.length) {
-        let sent = Instant::now();
-        socket.exchange(batch, depth * lines);
-        latencies.push(sent.elapsed());
-    }
-    Some(meter.finish((latencies.len() * depth) as u64, latencies))
+pub(crate) async fn get(trial: Trial<'_>) -> Option<Sample> {
+    small(trial, 2, |entry| vec!["GET", &entry.key]).await
 }
 
-fn command(work: Work, n: usize) -> Command {
-    let mut command = Command::empty();
-    match work {
-        Work::Set(_) => command.args(["SET", &entry(n).key, &entry(n).value]),
-        Work::Incr(_) => command.args(["INCR", &entry(n).counter]),
-        Work::Lrange => command.args(["LRANGE", "list", "0", "-1"]),
-        Work::Hgetall => command.args(["HGETALL", "hash"]),
-        Work::Zrange => command.args(["ZRANGE", "scores", "0", "-1", "WITHSCORES"]),
-        Work::Xrange => command.args(["XRANGE", "stream", "-", "+"]),
-        Work::SetBlob(len) => command.args(["SET", "blob"]).arg(blob(len)),
-        Work::GetBlob(_) => command.args(["GET", "blob"]),
-        _ => command.args(["GET", &entry(n).key]),
+pub(crate) async fn set(trial: Trial<'_>) -> Option<Sample> {
+    small(trial, 1, |entry| vec!["SET", &entry.key, &entry.value]).await
+}
+
+pub(crate) async fn incr(trial: Trial<'_>) -> Option<Sample> {
+    small(trial, 1, |entry| vec!["INCR", &entry.counter]).await
+}
+
+pub(crate) async fn pipeline(mut trial: Trial<'_>) -> Option<Sample> {
+    trial.tasks = trial.size;
+    get(trial).await
+}
+
+pub(crate) async fn lrange(trial: Trial<'_>) -> Option<Sample> {
+    whole(trial, 2, &["LRANGE", "list", "0", "-1"]).await
+}
+
+pub(crate) async fn hgetall(trial: Trial<'_>) -> Option<Sample> {
+    whole(trial, 4, &["HGETALL", "hash"]).await
+}
+
+pub(crate) async fn zrange(trial: Trial<'_>) -> Option<Sample> {
+    whole(trial, 4, &["ZRANGE", "scores", "0", "-1", "WITHSCORES"]).await
+}
+
+pub(crate) async fn xrange(trial: Trial<'_>) -> Option<Sample> {
+    whole(trial, 12, &["XRANGE", "stream", "-", "+"]).await
+}
+
+pub(crate) async fn set_blob(trial: Trial<'_>) -> Option<Sample> {
+    strings::fill_blob(trial).await;
+    Some(run(trial, &[encoded(&[&b"SET"[..], b"blob", &trial.data.blob(trial.size)])], 1))
+}
+
+pub(crate) async fn get_blob(trial: Trial<'_>) -> Option<Sample> {
+    strings::fill_blob(trial).await;
+    Some(run(trial, &[encoded(&["GET", "blob"])], 2))
+}
+
+/// A command for each task, whose reply has so many `lines`.
+async fn small(trial: Trial<'_>, lines: usize, words: fn(&Entry) -> Vec<&str>) -> Option<Sample> {
+    strings::fill(trial).await;
+    let batch = |entries: &[_]| entries.iter().flat_map(|entry| encoded(&words(entry))).collect();
+    let batches: Vec<_> = trial.data.entries.chunks_exact(trial.tasks).map(batch).collect();
+    Some(run(trial, &batches, trial.tasks * lines).each_of(trial.tasks))
+}
+
+/// A collection, in which each element has so many `lines`.
+async fn whole(trial: Trial<'_>, lines: usize, words: &[&str]) -> Option<Sample> {
+    collections::fill(trial).await;
+    Some(run(trial, &[encoded(words)], 1 + trial.size * lines))
+}
+
+fn encoded(words: &[impl AsRef<[u8]>]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    Command::empty().args(words.iter().map(AsRef::as_ref)).encode(&mut bytes);
+    bytes
+}
+
+fn run(Trial { target, round, .. }: Trial<'_>, batches: &[Vec<u8>], lines: usize) -> Sample {
+    let mut socket = Socket::connect(target);
+    let mut phase = |length| {
+        let (meter, start, mut latencies) = (Meter::start(round), Instant::now(), Vec::new());
+        for batch in batches.iter().cycle().take_while(|_| start.elapsed() < length) {
+            let sent = Instant::now();
+            socket.exchange(batch, lines);
+            latencies.push(sent.elapsed());
+        }
+        meter.finish(latencies.len() as u64, latencies)
     };
-    command
+    phase(round.length / 5);
+    phase(round.length)
 }

@@ -1,0 +1,88 @@
+//! The tables: which rows there are, and how they are written.
+
+/// `entrants!(work: A, B)` has `work::<A>` and `work::<B>` take part, and without a list every
+/// client does.
+macro_rules! entrants {
+    ($module:ident::$work:ident) => {
+        entrants!($module::$work: Respire, RedisRs, Fred, Rustis)
+    };
+    ($module:ident::$work:ident: $($client:ident),+) => {
+        vec![$(entrant!(
+            <$crate::contestants::$client as $crate::contestants::Connect>::NAME,
+            $module::$work::<$crate::contestants::$client>
+        )),+]
+    };
+}
+
+/// Erases the type of a work's future.
+macro_rules! entrant {
+    ($name:expr, $work:expr) => {{
+        let entrant: $crate::row::Entrant = ($name, |trial| Box::pin($work(trial)));
+        entrant
+    }};
+}
+
+mod features;
+mod goals;
+mod layout;
+
+use self::layout::Layout;
+pub(crate) use self::layout::rounded;
+use crate::results::Results;
+use crate::row::Row;
+
+/// Rows that are shown together.
+#[derive(Debug)]
+pub struct Table {
+    /// What `--table` calls it.
+    pub name: &'static str,
+    /// Its rows.
+    pub rows: Vec<Row>,
+    /// How many rounds it has unless told otherwise.
+    pub rounds: usize,
+    caption: &'static str,
+    layout: Layout,
+}
+
+/// Every table.
+pub fn all() -> Vec<Table> {
+    vec![
+        Table {
+            name: "goals",
+            rows: goals::rows(),
+            rounds: 15,
+            caption: "The goals. ± is half the distance between the quartiles.",
+            layout: Layout::Goals,
+        },
+        Table {
+            name: "features",
+            rows: features::rows(),
+            rounds: 5,
+            caption: "Each feature at three sizes: thousands a second / CPU ns for each.",
+            layout: Layout::Compact,
+        },
+    ]
+}
+
+impl Table {
+    /// Everyone who takes part in some row.
+    fn names(&self) -> Vec<&'static str> {
+        let mut names = Vec::new();
+        for (name, _) in self.rows.iter().flat_map(|row| &row.entrants) {
+            if !names.contains(name) {
+                names.push(*name);
+            }
+        }
+        names
+    }
+
+    /// The lines above the first row.
+    pub fn header(&self) -> String {
+        format!("{}\n\n{}", self.caption, self.layout.header(&self.names()))
+    }
+
+    /// The lines for one of its rows.
+    pub fn lines(&self, row: &Row, results: &Results) -> String {
+        self.layout.lines(&self.names(), row, results)
+    }
+}
