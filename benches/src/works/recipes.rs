@@ -114,7 +114,8 @@ pub(crate) async fn top_ten(trial @ Trial { size, .. }: Trial<'_>) -> Option<Sam
 }
 
 async fn moving(trial: Trial<'_>) -> Ranking<usize> {
-    Ranking::moving(&start(trial).await, "hot", RankingWindow::new(24, TTL))
+    let window = RankingWindow::new(24, TTL);
+    Ranking::moving(&start(trial).await, "hot", window).capacity(trial.size as u32)
 }
 
 /// Each member gets one point more than its number.
