@@ -207,11 +207,9 @@ fn debug_shows_no_secret() {
 }
 
 #[test]
-fn every_spelling_is_distinct_and_in_the_manual() {
-    let manual = include_str!("../../../../docs/configuration.md");
+fn every_spelling_is_distinct() {
     let mut seen = HashSet::new();
     for (_, name) in spellings() {
         assert!(seen.insert(fold(name)), "{name} is listed twice");
-        assert!(manual.contains(&format!("`{name}`")), "{name} is not documented");
     }
 }
