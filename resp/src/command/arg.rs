@@ -27,7 +27,8 @@ use crate::number;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a single Redis argument",
     label = "expected a string, a byte string or a number",
-    note = "for a list, use the method that takes several, such as `args`; unwrap an `Option` first",
+    note = "for a list, use the method that takes several, such as `mget` for `get` or `args` for `arg`",
+    note = "an `Option` must be unwrapped first",
     note = "for a type of your own, wrap it in `Json`, call `to_string()` or implement `Arg`"
 )]
 pub trait Arg {

@@ -14,7 +14,8 @@ use super::{Arg, Command};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a list of Redis arguments",
     label = "expected an array, a slice, a `Vec` or an iterator",
-    note = "to pass a single value, put it in brackets: `[value]`"
+    note = "to pass a single value, put it in brackets: `[value]`",
+    note = "each item is a string, a byte string or a number; wrap a type of your own in `Json`"
 )]
 pub trait Args {
     /// Appends each item to `command`.
@@ -39,7 +40,8 @@ impl<I: IntoIterator<Item: Arg>> Args for I {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a list of Redis keys and values",
     label = "expected a map, or a list of `(key, value)` made of strings, byte strings or numbers",
-    note = "to pass a single pair, put it in brackets: `[(key, value)]`"
+    note = "to pass a single pair, put it in brackets: `[(key, value)]`",
+    note = "for a struct, pass `Fields(&value)`; for a value of your own type, wrap it in `Json`"
 )]
 pub trait Pairs {
     /// Appends each key and then its value to `command`.

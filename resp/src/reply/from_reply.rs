@@ -35,7 +35,7 @@ use super::{DecodeError, Reply};
 #[diagnostic::on_unimplemented(
     message = "a Redis reply cannot be decoded as `{Self}`",
     note = "use an owned type such as `String`, `Bytes`, a number, or an `Option`, `Vec`, map or tuple of them",
-    note = "for a type of your own, read it as JSON or implement `FromReply`"
+    note = "for a type of your own, call `json()` or `fields()` in place of `decode()`, or implement `FromReply`"
 )]
 pub trait FromReply: Sized {
     /// Converts one value.
