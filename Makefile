@@ -10,10 +10,12 @@ MINUTES ?= 20
 .PHONY: demo blog test bench fuzz soak server
 
 demo:
-	@scripts/demo
+	@cargo build -p respire --example tour
+	@$(if $(value REDIS_URL),,scripts/with-server) cargo run --quiet -p respire --example tour
 
 blog:
-	@examples/blog/run
+	@cargo build -p blog
+	@scripts/with-server sh -c 'BLOG_DATABASE=$$TMPDIR/blog.db exec cargo run --quiet -p blog'
 
 test: server
 	@scripts/with-more-files cargo test --workspace --exclude respire-benches --all-features \

@@ -53,3 +53,6 @@ struct Sessions;
 
 #[doc = include_str!("../../docs/streams.md")]
 struct Streams;
+
+#[doc = include_str!("../../docs/testing.md")]
+struct Testing;
