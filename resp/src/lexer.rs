@@ -9,6 +9,7 @@ pub(crate) const SHORTEST_VALUE: usize = 3;
 pub(crate) const LONG_LINE: usize = 64 << 10;
 /// The digits in `u64::MAX`. Bounding them keeps rereading a cut header cheap.
 const MOST_DIGITS: usize = 20;
+const CRLF: [u8; 2] = *b"\r\n";
 
 /// Ordered so that each class is a range: text, other scalars, aggregates, then what is not plain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -106,12 +107,14 @@ type Lexed<'a, T> = Result<(T, &'a [u8]), Stop>;
 /// Reads a length of up to four digits and its line ending.
 #[inline(always)]
 fn short_length(input: &[u8]) -> Option<(usize, &[u8])> {
-    let digit = |byte: &u8| byte.is_ascii_digit().then(|| usize::from(byte - b'0'));
-    Some(match input {
-        [a, b'\r', b'\n', rest @ ..] => (digit(a)?, rest),
-        [a, b, b'\r', b'\n', rest @ ..] => (digit(a)? * 10 + digit(b)?, rest),
-        [a, b, c, b'\r', b'\n', rest @ ..] => (digit(a)? * 100 + digit(b)? * 10 + digit(c)?, rest),
-        [a, b, c, d, b'\r', b'\n', rest @ ..] => {
+    let digit = |byte: u8| Some(usize::from(byte).wrapping_sub(b'0'.into())).filter(|d| *d < 10);
+    Some(match *input {
+        [a, b, c, d, ref rest @ ..] if [c, d] == CRLF => (digit(a)? * 10 + digit(b)?, rest),
+        [a, b, c, ref rest @ ..] if [b, c] == CRLF => (digit(a)?, rest),
+        [a, b, c, d, e, ref rest @ ..] if [d, e] == CRLF => {
+            (digit(a)? * 100 + digit(b)? * 10 + digit(c)?, rest)
+        }
+        [a, b, c, d, e, f, ref rest @ ..] if [e, f] == CRLF => {
             (digit(a)? * 1000 + digit(b)? * 100 + digit(c)? * 10 + digit(d)?, rest)
         }
         _ => return None,
@@ -124,6 +127,20 @@ pub(crate) fn short_bulk(input: &[u8]) -> Option<(&[u8], &[u8])> {
     let (len, rest) = short_length(input.strip_prefix(b"$")?)?;
     let (body, rest) = rest.split_at_checked(len)?;
     Some((body, rest.strip_prefix(b"\r\n")?))
+}
+
+/// Passes over up to `count` short bulk strings, and gives how many are left and what follows.
+///
+/// Out of line, the loop is laid out without jumps.
+#[inline(never)]
+pub(crate) fn skip_short_bulks(mut input: &[u8], mut count: usize, longest: usize) -> (usize, &[u8]) {
+    while count > 0
+        && let Some((body, rest)) = short_bulk(input)
+        && body.len() <= longest
+    {
+        (input, count) = (rest, count - 1);
+    }
+    (count, input)
 }
 
 /// Reads the commonest pieces when they are complete, and leaves all else to [`lex`].

@@ -123,12 +123,10 @@ impl Scanner {
         loop {
             let mut max_bulk = self.limits.bulk;
             if level.shape == Shape::Counted {
-                while level.left > 0
-                    && let Some((body, tail)) = lexer::short_bulk(rest)
-                    && body.len() <= max_bulk
-                {
-                    (rest, searched) = (tail, 0);
-                    level.left -= 1;
+                if level.left > 0 && rest.first() == Some(&b'$') {
+                    let before = level.left;
+                    (level.left, rest) = lexer::skip_short_bulks(rest, before, max_bulk);
+                    searched = if level.left < before { 0 } else { searched };
                 }
                 if level.left == 0 {
                     let Some(parent) = self.parents.pop() else {

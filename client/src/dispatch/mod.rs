@@ -46,7 +46,19 @@ pub(crate) struct Tried {
 }
 
 /// Gives one result for each request, or one error if the batch failed as a whole.
-pub(crate) async fn batch(
+///
+/// The signature says `Send` so that the compiler proves it once, and not in each generic caller.
+pub(crate) fn batch(
+    client: &Client,
+    requests: &mut [&mut Request],
+    shape: Shape,
+    options: Options,
+    tried: Option<Tried>,
+) -> impl Future<Output = Result<Results>> + Send {
+    settle(client, requests, shape, options, tried)
+}
+
+async fn settle(
     client: &Client,
     requests: &mut [&mut Request],
     shape: Shape,

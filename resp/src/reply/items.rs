@@ -85,17 +85,12 @@ impl<'a> Items<'_, 'a> {
         Ok(self.cursor.reply()?)
     }
 
+    /// Takes the next two elements, which must be there, as if they were an aggregate.
     #[inline(always)]
-    fn pair<K>(
-        &mut self,
-        index: usize,
-        key: &mut impl FnMut(Reply<'_, 'a>) -> Result<K, DecodeError>,
-        value: &mut impl FnMut(K, Reply<'_, 'a>) -> Result<(), DecodeError>,
-    ) -> Result<(), DecodeError> {
-        let first = self.require()?;
-        let name = first.head;
-        let key = key(first).map_err(|error| error.at_index(index))?;
-        value(key, self.require()?).map_err(|error| locate(error, name, index))
+    fn two(&mut self) -> Result<Items<'_, 'a>, DecodeError> {
+        self.align()?;
+        self.left -= 2;
+        Ok(Items::new(self.cursor, 2))
     }
 }
 
@@ -152,12 +147,14 @@ impl<'a> PairItems<'_, 'a> {
     ) -> Result<(), DecodeError> {
         while !self.items.is_empty() {
             let index = self.items.total - self.items.left;
-            if self.nested {
-                let pair = self.items.require()?.exactly(2);
-                pair.map_err(|error| error.at_index(index))?.pair(index, &mut key, &mut value)?;
-            } else {
-                self.items.pair(index, &mut key, &mut value)?;
-            }
+            let mut pair = match self.nested {
+                true => self.items.require()?.exactly(2).map_err(|error| error.at_index(index))?,
+                false => self.items.two()?,
+            };
+            let first = pair.require()?;
+            let name = first.head;
+            let key = key(first).map_err(|error| error.at_index(index))?;
+            value(key, pair.require()?).map_err(|error| locate(error, name, index))?;
         }
         Ok(())
     }

@@ -51,7 +51,8 @@ fn a_typed_reply_needs_only_its_own() {
     assert_eq!(numbers.count_total, 0);
     let list = format!("*1000\r\n{}", "$1\r\nx\r\n".repeat(1000));
     let strings = measure(|| drop(black_box(decode::<Vec<String>>(list.as_bytes()).unwrap())));
-    assert_eq!(strings.count_total, 1001);
+    assert_eq!(strings.count_current, 0);
+    assert_eq!(strings.count_total, 1000 + 1 + 26, "the strings, the list and its stages");
 }
 
 #[test]

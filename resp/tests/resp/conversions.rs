@@ -133,6 +133,29 @@ fn errors_say_where_but_quote_no_value() {
 }
 
 #[test]
+fn text_is_checked_wherever_it_stands_in_a_list() {
+    let list = |items: &[Vec<u8>]| {
+        let bulk = |item: &Vec<u8>| [format!("${}\r\n", item.len()).as_bytes(), item, b"\r\n"].concat();
+        [format!("*{}\r\n", items.len()).into_bytes(), items.iter().flat_map(bulk).collect()].concat()
+    };
+    for (len, repeats) in [(1, 1), (3, 40), (41, 2), (42, 2), (1681, 1), (1682, 1), (3, 1000)] {
+        let texts: Vec<String> = (0..len).map(|n| format!("é{n}✓").repeat(repeats)).collect();
+        let items: Vec<Vec<u8>> = texts.iter().cloned().map(String::into_bytes).collect();
+        let read: Vec<String> = decode(&list(&items)).unwrap();
+        assert_eq!((read.capacity(), &read), (len, &texts));
+        for place in [0, len / 2, len - 1] {
+            let mut items = items.clone();
+            items[place].pop();
+            let error = decode::<Vec<String>>(&list(&items)).unwrap_err().to_string();
+            assert!(error.starts_with(&format!("element {place}: ")), "{error}");
+            assert_eq!(decode::<Vec<Box<str>>>(&list(&items)).unwrap_err().to_string(), error);
+        }
+    }
+    let mixed = list(&[b"a".to_vec(), vec![0xff; 80], "né".repeat(40).into_bytes()]);
+    assert_eq!(decode(&mixed), Ok(("a".to_owned(), vec![0xffu8; 80], "né".repeat(40))));
+}
+
+#[test]
 fn a_server_error_is_delivered_whatever_its_bytes() {
     let text = Some(&b"ERR \xff"[..]);
     assert_eq!(decode::<()>(b"-ERR \xff\r\n").unwrap_err().server_error(), text);
