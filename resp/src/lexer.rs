@@ -133,7 +133,11 @@ pub(crate) fn short_bulk(input: &[u8]) -> Option<(&[u8], &[u8])> {
 ///
 /// Out of line, the loop is laid out without jumps.
 #[inline(never)]
-pub(crate) fn skip_short_bulks(mut input: &[u8], mut count: usize, longest: usize) -> (usize, &[u8]) {
+pub(crate) fn skip_short_bulks(
+    mut input: &[u8],
+    mut count: usize,
+    longest: usize,
+) -> (usize, &[u8]) {
     while count > 0
         && let Some((body, rest)) = short_bulk(input)
         && body.len() <= longest

@@ -31,7 +31,7 @@ pub use frame::{Chunks, Content, Elements, Frame};
 pub use limits::Limits;
 pub use protocol_error::ProtocolError;
 pub use reply::{
-    DecodeError, DecodeFn, FromReply, Items, Reply, decode, decode_bulk, decode_with, decode_within,
+    Block, DecodeError, DecodeFn, FromReply, Items, Reply, decode, decode_bulk, decode_with,
 };
 pub use scanner::{Extent, Scanner};
 pub use token::Token;

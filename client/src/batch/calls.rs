@@ -1,6 +1,6 @@
 //! The collections of calls that make a batch.
 
-use respire_resp::DecodeFn;
+use respire_resp::{Block, DecodeFn};
 
 use super::origin;
 use crate::answer::Answer;
@@ -24,9 +24,9 @@ pub trait Calls: Send {
     #[doc(hidden)]
     fn list<'r>(&'r mut self, requests: &mut Requests<'r>);
     #[doc(hidden)]
-    fn output(&mut self, answers: &mut Answers) -> Result<Self::Output>;
+    fn output(&mut self, answers: &mut Answers<'_>) -> Result<Self::Output>;
     #[doc(hidden)]
-    fn each(&mut self, answers: &mut Answers) -> Self::Each;
+    fn each(&mut self, answers: &mut Answers<'_>) -> Self::Each;
 }
 
 #[doc(hidden)]
@@ -48,13 +48,18 @@ impl<'r> Requests<'r> {
 /// A batch's results, which its calls read in order.
 #[doc(hidden)]
 #[expect(missing_debug_implementations)]
-pub struct Answers {
-    pub(super) results: Results,
-    pub(super) len: usize,
-    pub(super) read: usize,
+pub struct Answers<'r> {
+    results: &'r Results,
+    checked: Vec<Block<'r>>,
+    len: usize,
+    read: usize,
 }
 
-impl Answers {
+impl<'r> Answers<'r> {
+    pub(super) fn new(results: &'r Results, len: usize) -> Self {
+        Self { results, checked: results.checked_blocks(), len, read: 0 }
+    }
+
     pub(super) fn next(&mut self) -> Result<Answer> {
         self.read += 1;
         self.results.answer(self.read - 1)
@@ -63,7 +68,7 @@ impl Answers {
     #[inline]
     fn decode<T>(&mut self, request: &Request, decode: DecodeFn<T>) -> Result<T> {
         self.read += 1;
-        self.results.decode(self.read - 1, request, decode)
+        self.results.decode(self.read - 1, &self.checked, request, decode)
     }
 
     /// The error of the last call read, as the error of the whole batch. It keeps every reply.
@@ -100,12 +105,12 @@ impl<T, O> Calls for Call<'_, T, O> {
     }
 
     #[inline]
-    fn output(&mut self, answers: &mut Answers) -> Result<T> {
+    fn output(&mut self, answers: &mut Answers<'_>) -> Result<T> {
         answers.decode(&self.flight.request, self.decode)
     }
 
     #[inline]
-    fn each(&mut self, answers: &mut Answers) -> Result<T> {
+    fn each(&mut self, answers: &mut Answers<'_>) -> Result<T> {
         self.output(answers)
     }
 }
@@ -119,7 +124,7 @@ impl<C: Calls> Calls for Vec<C> {
         self.iter_mut().for_each(|calls| calls.list(requests));
     }
 
-    fn output(&mut self, answers: &mut Answers) -> Result<Self::Output> {
+    fn output(&mut self, answers: &mut Answers<'_>) -> Result<Self::Output> {
         let mut outputs = Vec::with_capacity(self.len());
         for calls in self {
             outputs.push(calls.output(answers)?);
@@ -127,7 +132,7 @@ impl<C: Calls> Calls for Vec<C> {
         Ok(outputs)
     }
 
-    fn each(&mut self, answers: &mut Answers) -> Self::Each {
+    fn each(&mut self, answers: &mut Answers<'_>) -> Self::Each {
         self.iter_mut().map(|calls| calls.each(answers)).collect()
     }
 }
@@ -140,13 +145,13 @@ impl<C: Calls, const N: usize> Calls for [C; N] {
         self.iter_mut().for_each(|calls| calls.list(requests));
     }
 
-    fn output(&mut self, answers: &mut Answers) -> Result<Self::Output> {
+    fn output(&mut self, answers: &mut Answers<'_>) -> Result<Self::Output> {
         let outputs: Vec<_> =
             self.iter_mut().map(|calls| calls.output(answers)).collect::<Result<_>>()?;
         outputs.try_into().map_err(|_| Error::usage("the batch has no result for this call"))
     }
 
-    fn each(&mut self, answers: &mut Answers) -> Self::Each {
+    fn each(&mut self, answers: &mut Answers<'_>) -> Self::Each {
         self.each_mut().map(|calls| calls.each(answers))
     }
 }
@@ -159,11 +164,11 @@ impl<C: Calls> Calls for Option<C> {
         self.iter_mut().for_each(|calls| calls.list(requests));
     }
 
-    fn output(&mut self, answers: &mut Answers) -> Result<Self::Output> {
+    fn output(&mut self, answers: &mut Answers<'_>) -> Result<Self::Output> {
         self.as_mut().map(|calls| calls.output(answers)).transpose()
     }
 
-    fn each(&mut self, answers: &mut Answers) -> Self::Each {
+    fn each(&mut self, answers: &mut Answers<'_>) -> Self::Each {
         self.as_mut().map(|calls| calls.each(answers))
     }
 }
@@ -178,11 +183,11 @@ macro_rules! tuple_calls {
                 $(self.$index.list(requests);)+
             }
 
-            fn output(&mut self, answers: &mut Answers) -> Result<Self::Output> {
+            fn output(&mut self, answers: &mut Answers<'_>) -> Result<Self::Output> {
                 Ok(($(self.$index.output(answers)?,)+))
             }
 
-            fn each(&mut self, answers: &mut Answers) -> Self::Each {
+            fn each(&mut self, answers: &mut Answers<'_>) -> Self::Each {
                 ($(self.$index.each(answers),)+)
             }
         }

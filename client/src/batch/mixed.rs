@@ -96,12 +96,12 @@ impl Calls for Batch {
         requests.list.extend(&mut self.requests);
     }
 
-    fn output(&mut self, answers: &mut Answers) -> Result<Replies> {
+    fn output(&mut self, answers: &mut Answers<'_>) -> Result<Replies> {
         let results = self.requests.iter().map(|_| answers.next().map(Ok));
         Ok(Replies { results: results.collect::<Result<_>>()?, batch: mem::take(self) })
     }
 
-    fn each(&mut self, answers: &mut Answers) -> Replies {
+    fn each(&mut self, answers: &mut Answers<'_>) -> Replies {
         let results = self.requests.iter().map(|_| answers.next()).collect();
         Replies { results, batch: mem::take(self) }
     }

@@ -32,9 +32,9 @@ pub struct Pipeline<'a, C: Calls, R = <C as Calls>::Output> {
     shape: Shape,
     options: Options,
     calls: Option<C>,
-    read: fn(&mut C, Answers) -> Result<R>,
-    /// Set while the batch is on its way, if that is the direct one.
-    ticket: Option<Ticket>,
+    read: fn(&mut C, Answers<'_>) -> Result<R>,
+    /// Set while the batch is on the direct way, with the number of its requests.
+    ticket: Option<(Ticket, usize)>,
     running: Option<BoxFuture<'a, Result<R>>>,
 }
 
@@ -71,7 +71,7 @@ impl Client {
 
 impl<'a, C: Calls> Pipeline<'a, C> {
     fn new(client: &'a Client, shape: Shape, calls: C) -> Self {
-        let read = |calls: &mut C, mut answers: Answers| {
+        let read = |calls: &mut C, mut answers: Answers<'_>| {
             calls.output(&mut answers).map_err(|error| answers.fail(error))
         };
         Self {
@@ -88,7 +88,7 @@ impl<'a, C: Calls> Pipeline<'a, C> {
     /// Gives a `Result` for each call. The batch as a whole fails only if no call got a reply.
     pub fn each(self) -> Pipeline<'a, C, C::Each> {
         let Self { client, shape, options, calls, ticket, .. } = self;
-        let read = |calls: &mut C, mut answers: Answers| match answers.unanswered() {
+        let read = |calls: &mut C, mut answers: Answers<'_>| match answers.unanswered() {
             Some(error) => Err(error),
             None => Ok(calls.each(&mut answers)),
         };
@@ -119,37 +119,36 @@ impl<'a, C: Calls + 'a, R: 'a> Future for Pipeline<'a, C, R> {
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<R>> {
         let Self { client, shape, options, read, .. } = *self;
         let Self { calls, ticket, running, .. } = &mut *self;
-        let ended = match ticket {
-            Some(sent) => Some((ready!(sent.poll(cx)), sent.link().clone())),
-            None => None,
-        };
-        *ticket = None;
-        if let Some(mut own) = calls.take() {
-            let mut requests = Requests::of(&mut own, client);
-            let len = requests.len();
-            let tried = match ended {
-                None => {
-                    *ticket =
-                        direct::submit_batch(client, &mut requests, shape, options, cx.waker());
-                    if ticket.is_some() {
-                        *calls = Some(own);
-                        return Poll::Pending;
+        let mut tried = None;
+        if let (Some((sent, len)), Some(own)) = (&mut *ticket, &mut *calls) {
+            let ((outcome, times), len) = (ready!(sent.poll(cx)), *len);
+            let ended = Tried { link: sent.link().clone(), outcome, times, observation: None };
+            *ticket = None;
+            match direct::results(ended, shape, len) {
+                Ok(results) => {
+                    if client.core.trackers.are_present() {
+                        dispatch::announce_writes(client, &Requests::of(own, client));
                     }
-                    None
+                    let result = read(own, Answers::new(&results, len));
+                    *calls = None;
+                    return Poll::Ready(result);
                 }
-                Some(((outcome, times), link)) => match direct::results(outcome, &link, shape, len)
-                {
-                    Ok(results) => {
-                        dispatch::announce_writes(client, &requests);
-                        return Poll::Ready(read(&mut own, Answers { results, len, read: 0 }));
-                    }
-                    Err(outcome) => Some(Tried { link, outcome, times, observation: None }),
-                },
-            };
+                Err(unsettled) => tried = Some(*unsettled),
+            }
+        } else if let Some(own) = calls {
+            let mut requests = Requests::of(own, client);
+            let sent = direct::submit_batch(client, &mut requests, shape, options, cx.waker());
+            if let Some(sent) = sent {
+                *ticket = Some((sent, requests.len()));
+                return Poll::Pending;
+            }
+        }
+        if let Some(mut own) = calls.take() {
             *running = Some(Box::pin(async move {
                 let mut requests = Requests::of(&mut own, client);
+                let len = requests.len();
                 let results = dispatch::batch(client, &mut requests, shape, options, tried).await?;
-                read(&mut own, Answers { results, len, read: 0 })
+                read(&mut own, Answers::new(&results, len))
             }));
         }
         let Some(running) = &mut self.running else {

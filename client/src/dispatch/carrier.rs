@@ -147,10 +147,7 @@ pub(crate) async fn allow_multi(link: &Arc<Link>, attempts: &Attempts) -> Result
     let trial = [&Command::new("MULTI"), &Command::new("EXEC")];
     let error = match link.exchange(&trial, attempts.deadline()).await {
         Outcome::Failed(failure) => Some(attempts.failed(&failure, &link.address).0),
-        Outcome::Many(replies) => {
-            replies.to_vec().iter().find_map(|reply| Error::from_reply(reply))
-        }
-        Outcome::One(reply) => Error::from_reply(&reply),
+        replies => replies.into_frames().to_vec().iter().find_map(|reply| Error::from_reply(reply)),
     };
     link.multi_allowed.store(error.is_none(), Relaxed);
     error.map_or(Ok(()), |error| Err(error.at(&link.address).maybe_ran(false)))

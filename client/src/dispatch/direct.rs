@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 
 use respire_resp::Command;
 
-use super::{Results, Shape};
+use super::results::Sources;
+use super::{Results, Shape, Tried};
 use crate::client::Scope;
 use crate::deadline::Deadline;
 use crate::link::{Link, Outcome, Ticket};
@@ -71,22 +72,16 @@ pub(crate) fn submit_batch(
     link.try_submit(commands, requests.len() + 2, term, waker)
 }
 
-/// The results of a batch of `len` requests, if none is an error; else the outcome as it was.
-pub(crate) fn results(
-    outcome: Outcome,
-    link: &Arc<Link>,
-    shape: Shape,
-    len: usize,
-) -> Result<Results, Outcome> {
-    match outcome {
-        Outcome::Many(mut frames) if !frames.has_error() => {
-            if shape == Shape::Transaction && !frames.unwrap_last(len) {
-                return Err(Outcome::Many(frames));
-            }
-            Ok(Results::Whole(frames, link.clone()))
-        }
-        outcome => Err(outcome),
+/// The results of a batch of `len` requests, if none is an error; else the attempt as it was.
+pub(crate) fn results(tried: Tried, shape: Shape, len: usize) -> Result<Results, Box<Tried>> {
+    if !tried.outcome.is_clean() {
+        return Err(Box::new(tried));
     }
+    let mut frames = tried.outcome.into_frames();
+    if shape == Shape::Transaction && !frames.unwrap_last(len) {
+        return Err(Box::new(Tried { outcome: Outcome::Many(frames), ..tried }));
+    }
+    Ok(Results::Whole(frames, Sources::One(tried.link)))
 }
 
 /// The open link of the one node that all of `requests` go to.

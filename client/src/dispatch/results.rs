@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use respire_resp::{DecodeFn, decode_within};
+use respire_resp::{Block, DecodeFn};
 
 use crate::answer::{Answer, decode_error};
 use crate::link::{Frames, Link};
@@ -10,24 +10,52 @@ use crate::request::Request;
 use crate::{Address, Error, Result};
 
 pub(crate) enum Results {
-    /// The usual case, left as it was read: one link answered everything, with no error.
-    Whole(Box<Frames>, Arc<Link>),
+    /// The usual case, left as it was read: every command was answered at once, with no error.
+    Whole(Box<Frames>, Sources),
     Each(Vec<Result<Answer>>),
 }
 
+/// The links that replies came over.
+pub(crate) enum Sources {
+    One(Arc<Link>),
+    ByBlock(Vec<Arc<Link>>),
+}
+
+impl Sources {
+    fn of(&self, block: usize) -> Option<&Arc<Link>> {
+        match self {
+            Self::One(link) => Some(link),
+            Self::ByBlock(links) => links.get(block),
+        }
+    }
+}
+
 impl Results {
+    /// What [`decode`](Self::decode) takes as `checked`.
+    pub(crate) fn checked_blocks(&self) -> Vec<Block<'_>> {
+        match self {
+            Self::Whole(frames, _) => frames.checked_blocks(),
+            Self::Each(_) => Vec::new(),
+        }
+    }
+
     #[inline]
     pub(crate) fn decode<T>(
         &self,
         index: usize,
+        checked: &[Block<'_>],
         request: &Request,
         decode: DecodeFn<T>,
     ) -> Result<T> {
         match self {
-            Self::Whole(frames, link) => {
-                let reply = frames.get(index).ok_or_else(missing)?;
-                decode_within(reply.block, reply.range.clone(), decode)
-                    .map_err(|cause| decode_error(request, cause, reply.as_slice(), Some(link)))
+            Self::Whole(frames, sources) => {
+                let place = frames.place(index).ok_or_else(missing)?;
+                let block = checked.get(place.block).copied();
+                let block = block.unwrap_or_else(|| Block::new(frames.piece(place).block));
+                block.decode(place.range.clone(), decode).map_err(|cause| {
+                    let link = sources.of(place.block).map(|link| &**link);
+                    decode_error(request, cause, frames.piece(place).as_slice(), link)
+                })
             }
             Self::Each(results) => results
                 .get(index)
@@ -40,10 +68,11 @@ impl Results {
 
     pub(crate) fn answer(&self, index: usize) -> Result<Answer> {
         match self {
-            Self::Whole(frames, link) => Ok(Answer {
-                bytes: frames.get(index).ok_or_else(missing)?.into_bytes(),
-                link: Some(link.clone()),
-            }),
+            Self::Whole(frames, sources) => {
+                let place = frames.place(index).ok_or_else(missing)?;
+                let link = sources.of(place.block).cloned();
+                Ok(Answer { bytes: frames.piece(place).into_bytes(), link })
+            }
             Self::Each(results) => results.get(index).ok_or_else(missing)?.clone(),
         }
     }
@@ -59,7 +88,7 @@ impl Results {
     /// A server that answered.
     pub(super) fn server(&self) -> Option<&Address> {
         match self {
-            Self::Whole(_, link) => Some(&link.address),
+            Self::Whole(_, sources) => sources.of(0).map(|link| &link.address),
             Self::Each(results) => results
                 .iter()
                 .find_map(|result| Some(&result.as_ref().ok()?.link.as_ref()?.address)),

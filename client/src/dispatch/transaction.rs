@@ -171,12 +171,11 @@ fn read(
     attempts: &Attempts,
 ) -> Result<Vec<Result<Answer>>, Miss> {
     let replies = match outcome {
-        Outcome::Many(replies) => replies.to_vec(),
-        Outcome::One(reply) => vec![reply],
         Outcome::Failed(failure) => {
             let (error, fate) = attempts.failed(&failure, &link.address);
             return Err(Miss::Lost(error, fate));
         }
+        replies => replies.into_frames().to_vec(),
     };
     interpret(requests, &replies[asking.into()..], link)
 }

@@ -3,9 +3,12 @@
 use std::ops::Range;
 
 use bytes::Bytes;
-use respire_resp::decode_within;
+use respire_resp::Block;
 
 use crate::error::is_error_reply;
+
+/// From this many replies on, it pays to check their text in one pass.
+const MANY: usize = 16;
 
 /// One reply within a block.
 pub(crate) struct Piece<'a> {
@@ -13,12 +16,20 @@ pub(crate) struct Piece<'a> {
     pub(crate) range: Range<usize>,
 }
 
+/// Where a reply is among [`Frames`].
+#[derive(Clone, Default)]
+pub(crate) struct Place {
+    pub(crate) block: usize,
+    pub(crate) range: Range<usize>,
+}
+
 /// The replies to a batch. They share one reference to each block, where a `Bytes` apiece would
 /// cost two atomic operations for every command.
 #[derive(Default)]
 pub(crate) struct Frames {
-    blocks: Vec<Bytes>,
-    places: Vec<(usize, Range<usize>)>,
+    /// Each block, and the stretch of it that holds these replies.
+    blocks: Vec<(Bytes, Range<usize>)>,
+    places: Vec<Place>,
     has_error: bool,
 }
 
@@ -39,42 +50,47 @@ impl Piece<'_> {
 }
 
 impl Frames {
+    /// Room for `len` replies, which [`absorb`](Self::absorb) fills in.
+    pub(crate) fn vacant(len: usize) -> Self {
+        Self { places: vec![Place::default(); len], ..Self::default() }
+    }
+
     /// Adds a reply, after which `more` are expected.
     #[inline]
     pub(super) fn push(&mut self, reply: Piece<'_>, more: usize) {
-        if self.blocks.last().is_none_or(|last| last.as_ptr() != reply.block.as_ptr()) {
-            self.blocks.push(reply.block.clone());
-            self.places.reserve(more + 1);
+        match self.blocks.last_mut() {
+            Some((last, used)) if last.as_ptr() == reply.block.as_ptr() => {
+                used.end = reply.range.end
+            }
+            _ => {
+                self.blocks.push((reply.block.clone(), reply.range.clone()));
+                self.places.reserve(more + 1);
+            }
         }
         self.has_error |= is_error_reply(reply.as_slice());
-        self.places.push((self.blocks.len() - 1, reply.range));
+        self.places.push(Place { block: self.blocks.len() - 1, range: reply.range });
     }
 
-    #[inline]
-    pub(super) fn is_empty(&self) -> bool {
-        self.places.is_empty()
-    }
-
-    pub(crate) fn has_error(&self) -> bool {
-        self.has_error
-    }
-
-    #[inline]
-    pub(crate) fn get(&self, index: usize) -> Option<Piece<'_>> {
-        let (block, range) = self.places.get(index)?;
-        Some(Piece { block: &self.blocks[*block], range: range.clone() })
+    /// Takes over the replies of `part`, each at its index. Returns how many blocks there are then.
+    pub(crate) fn absorb(&mut self, part: Self, indexes: impl Iterator<Item = usize>) -> usize {
+        for (index, Place { block, range }) in indexes.zip(part.places) {
+            self.places[index] = Place { block: self.blocks.len() + block, range };
+        }
+        self.has_error |= part.has_error;
+        self.blocks.extend(part.blocks);
+        self.blocks.len()
     }
 
     /// Puts the elements of the last reply in place of all the replies, if it is an array of `len`
     /// and none of them is an error. Returns whether it did.
     pub(crate) fn unwrap_last(&mut self, len: usize) -> bool {
-        let Some((block, range)) = self.places.last().cloned() else { return false };
-        let (bytes, replies) = (&self.blocks[block], self.places.len());
-        let unwrapped = decode_within(bytes, range, |array| {
+        let Some(Place { block, range }) = self.places.last().cloned() else { return false };
+        let ((bytes, _), replies) = (&self.blocks[block], self.places.len());
+        let unwrapped = Block::new(bytes).decode(range, |array| {
             let mut elements = array.items()?;
             while let Some(element) = elements.next_raw()?.filter(|raw| !is_error_reply(raw)) {
                 let start = element.as_ptr().addr() - bytes.as_ptr().addr();
-                self.places.push((block, start..start + element.len()));
+                self.places.push(Place { block, range: start..start + element.len() });
             }
             Ok(elements.is_empty())
         });
@@ -83,7 +99,32 @@ impl Frames {
         is_whole
     }
 
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.places.is_empty()
+    }
+
+    pub(super) fn has_error(&self) -> bool {
+        self.has_error
+    }
+
+    #[inline]
+    pub(crate) fn place(&self, index: usize) -> Option<&Place> {
+        self.places.get(index)
+    }
+
+    #[inline]
+    pub(crate) fn piece(&self, place: &Place) -> Piece<'_> {
+        Piece { block: &self.blocks[place.block].0, range: place.range.clone() }
+    }
+
+    /// Every block with its text checked, or none if there are too few replies for that to pay.
+    pub(crate) fn checked_blocks(&self) -> Vec<Block<'_>> {
+        let blocks = if self.places.len() < MANY { &[][..] } else { &self.blocks };
+        blocks.iter().map(|(bytes, used)| Block::new(bytes).checked(used.clone())).collect()
+    }
+
     pub(crate) fn to_vec(&self) -> Vec<Bytes> {
-        self.places.iter().map(|(block, range)| self.blocks[*block].slice(range.clone())).collect()
+        self.places.iter().map(|place| self.piece(place).into_bytes()).collect()
     }
 }

@@ -38,6 +38,7 @@ pub(crate) use self::ticket::Ticket;
 use crate::config::Config;
 use crate::connect::{Connection, Transport};
 use crate::deadline::Deadline;
+use crate::error::is_error_reply;
 use crate::observe::Telemetry;
 use crate::{Address, Error, ServerInfo};
 
@@ -78,6 +79,28 @@ pub(crate) enum Cause {
 }
 
 impl Outcome {
+    /// Whether every command was answered, and none with an error.
+    pub(crate) fn is_clean(&self) -> bool {
+        match self {
+            Self::One(reply) => !is_error_reply(reply),
+            Self::Many(frames) => !frames.has_error(),
+            Self::Failed(_) => false,
+        }
+    }
+
+    /// The replies, of which a failure has none.
+    pub(crate) fn into_frames(self) -> Box<Frames> {
+        match self {
+            Self::One(block) => {
+                let mut frames = Box::<Frames>::default();
+                frames.push(Piece { range: 0..block.len(), block: &block }, 0);
+                frames
+            }
+            Self::Many(frames) => frames,
+            Self::Failed(_) => Box::default(),
+        }
+    }
+
     fn unsent(cause: Cause) -> Self {
         Self::Failed(Box::new(Failure { cause, sent: false, replies: Vec::new() }))
     }

@@ -19,8 +19,8 @@ pub(crate) struct Cursor<'a> {
     /// The values that have been announced, at any depth, and not yet begun.
     pub(super) owed: usize,
     frame: Option<&'a Bytes>,
-    /// The end of the frame as text, once that has been tried. Empty if it is not UTF-8.
-    checked: Cell<Option<&'a str>>,
+    /// Bytes of the frame that are known to be text, once any have been looked for.
+    pub(super) checked: Cell<Option<&'a str>>,
 }
 
 impl<'a> Cursor<'a> {

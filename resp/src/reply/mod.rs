@@ -1,5 +1,6 @@
 //! Typed decoding straight from a plain frame's bytes, in one pass.
 
+mod block;
 mod collections;
 mod cursor;
 mod error;
@@ -12,6 +13,7 @@ use std::fmt;
 
 use bytes::Bytes;
 
+pub use self::block::Block;
 pub(crate) use self::cursor::Cursor;
 pub use self::error::DecodeError;
 pub use self::from_reply::FromReply;
@@ -44,16 +46,6 @@ pub fn decode_with<T>(
     decode: impl FnOnce(Reply<'_, '_>) -> Result<T, DecodeError>,
 ) -> Result<T, DecodeError> {
     decode(Cursor::new(frame, Some(frame)).reply()?)
-}
-
-/// Like [`decode_with`], for the frame at `range` of a buffer that holds several.
-#[inline]
-pub fn decode_within<T>(
-    buffer: &Bytes,
-    range: std::ops::Range<usize>,
-    decode: impl FnOnce(Reply<'_, '_>) -> Result<T, DecodeError>,
-) -> Result<T, DecodeError> {
-    decode(Cursor::new(buffer.get(range).unwrap_or_default(), Some(buffer)).reply()?)
 }
 
 /// Converts bare bytes, such as a message's payload, as if they were a bulk string.

@@ -135,8 +135,10 @@ fn errors_say_where_but_quote_no_value() {
 #[test]
 fn text_is_checked_wherever_it_stands_in_a_list() {
     let list = |items: &[Vec<u8>]| {
-        let bulk = |item: &Vec<u8>| [format!("${}\r\n", item.len()).as_bytes(), item, b"\r\n"].concat();
-        [format!("*{}\r\n", items.len()).into_bytes(), items.iter().flat_map(bulk).collect()].concat()
+        let bulk =
+            |item: &Vec<u8>| [format!("${}\r\n", item.len()).as_bytes(), item, b"\r\n"].concat();
+        [format!("*{}\r\n", items.len()).into_bytes(), items.iter().flat_map(bulk).collect()]
+            .concat()
     };
     for (len, repeats) in [(1, 1), (3, 40), (41, 2), (42, 2), (1681, 1), (1682, 1), (3, 1000)] {
         let texts: Vec<String> = (0..len).map(|n| format!("é{n}✓").repeat(repeats)).collect();

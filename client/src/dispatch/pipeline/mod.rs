@@ -14,13 +14,15 @@ use self::route::Group;
 use super::admit::Needs;
 use super::attempts::{Attempts, Redirect, unfollowed};
 use super::carrier::{Carrier, Map};
-use super::results::Results;
+use super::results::{Results, Sources};
 use super::retry::{self, Fate, Step};
 use crate::answer::Answer;
-use crate::link::{Link, Outcome};
+use crate::link::{Frames, Link, Outcome};
 use crate::request::{Options, Request, common_slot};
 use crate::spec::Session;
 use crate::{Client, Error, Result};
+
+type Sent = Result<(Arc<Link>, Outcome)>;
 
 pub(super) struct Run<'a, 'r> {
     client: &'a Client,
@@ -100,7 +102,7 @@ impl<'a, 'r> Run<'a, 'r> {
         self.record(&map, &Group { node, members }, link, outcome);
     }
 
-    /// Returns the results if the first attempt has settled the whole batch in one piece.
+    /// Returns the results if the first attempt has settled the whole batch.
     async fn attempt(&mut self, pending: &[usize]) -> Option<Results> {
         let earlier = *self.attempts.written.lock();
         let requests = &*self.requests;
@@ -121,14 +123,15 @@ impl<'a, 'r> Run<'a, 'r> {
             [only] => vec![self.send(only).await],
             groups => join_all(groups.iter().map(|group| self.send(group))).await,
         };
+        let is_clean = |sent: &Sent| sent.as_ref().is_ok_and(|(_, outcome)| outcome.is_clean());
+        let is_whole = self.results.is_empty()
+            && pending.len() == self.requests.len()
+            && self.client.scope.lease().is_none();
+        if is_whole && sent.iter().all(is_clean) {
+            return Some(gather(&groups, sent, pending.len()));
+        }
         for (group, sent) in groups.iter().zip(sent) {
-            let whole = self.results.is_empty()
-                && group.members.len() == self.requests.len()
-                && self.client.scope.lease().is_none();
             match sent {
-                Ok((link, Outcome::Many(frames))) if whole && !frames.has_error() => {
-                    return Some(Results::Whole(frames, link));
-                }
                 Ok((link, outcome)) => self.record(&map, group, &link, outcome),
                 Err(error) => {
                     self.unconnected(group.members.iter().map(|(index, _)| *index), &error)
@@ -153,7 +156,7 @@ impl<'a, 'r> Run<'a, 'r> {
         }
     }
 
-    async fn send(&self, group: &Group) -> Result<(Arc<Link>, Outcome)> {
+    async fn send(&self, group: &Group) -> Sent {
         let Needs { exclusive, .. } = self.needs;
         let carrier =
             Carrier::get(self.client, &group.node, exclusive, self.attempts.give_up).await?;
@@ -215,4 +218,14 @@ impl<'a, 'r> Run<'a, 'r> {
             idempotent: self.options.idempotent || request.options.idempotent,
         }
     }
+}
+
+/// Puts each group's replies where its commands stand among all `len`.
+fn gather(groups: &[Group], sent: Vec<Sent>, len: usize) -> Results {
+    let (mut frames, mut links) = (Box::new(Frames::vacant(len)), Vec::new());
+    for (group, (link, outcome)) in groups.iter().zip(sent.into_iter().flatten()) {
+        let indexes = group.members.iter().map(|(index, _)| *index);
+        links.resize(frames.absorb(*outcome.into_frames(), indexes), link);
+    }
+    Results::Whole(frames, Sources::ByBlock(links))
 }

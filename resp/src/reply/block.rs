@@ -1,0 +1,39 @@
+use std::ops::Range;
+
+use bytes::Bytes;
+
+use super::{Cursor, DecodeError, Reply};
+
+/// A buffer that holds several [plain](crate::Extent::plain) frames, to be converted one by one.
+#[derive(Clone, Copy)]
+#[expect(missing_debug_implementations, reason = "it holds users' data")]
+pub struct Block<'a> {
+    bytes: &'a Bytes,
+    text: Option<&'a str>,
+}
+
+impl<'a> Block<'a> {
+    /// Wraps the buffer.
+    #[inline]
+    pub fn new(bytes: &'a Bytes) -> Self {
+        Self { bytes, text: None }
+    }
+
+    /// Checks in one pass whether `range` is UTF-8. If it is, no string in it is checked again.
+    pub fn checked(self, range: Range<usize>) -> Self {
+        let text = self.bytes.get(range).and_then(|part| simdutf8::compat::from_utf8(part).ok());
+        Self { text, ..self }
+    }
+
+    /// Like [`decode_with`](crate::decode_with), for the frame at `range`.
+    #[inline]
+    pub fn decode<T>(
+        &self,
+        range: Range<usize>,
+        decode: impl FnOnce(Reply<'_, '_>) -> Result<T, DecodeError>,
+    ) -> Result<T, DecodeError> {
+        let mut cursor = Cursor::new(self.bytes.get(range).unwrap_or_default(), Some(self.bytes));
+        cursor.checked.set(self.text);
+        decode(cursor.reply()?)
+    }
+}
