@@ -72,10 +72,11 @@ impl Client {
         spec: &'static Spec,
         arguments: impl FnOnce(&mut Command) -> &mut Command,
     ) -> Call<'_, T, O> {
-        let flight = Flight::new(self, Request::new(spec, Command::empty()));
-        let mut call = Call { flight, decode: T::from_reply, options: PhantomData };
-        arguments(spec.begin(&mut call.flight.request.command));
-        call
+        // Built apart, only the command need ever be copied, and not the whole call.
+        let mut command = Command::empty();
+        arguments(spec.begin(&mut command));
+        let flight = Flight::new(self, Request::new(spec, command));
+        Call { flight, decode: T::from_reply, options: PhantomData }
     }
 }
 

@@ -1,4 +1,5 @@
 //! Pipelines and transactions.
 
+mod direct;
 mod pipelines;
 mod transactions;

@@ -24,7 +24,7 @@ use respire::{Client, Scan};
 use respire_tests::{Cluster, Mock, MockCommand, Server};
 
 /// Three primaries, and a client that has been told of one.
-async fn small_cluster() -> (Cluster, Client) {
+pub(crate) async fn small_cluster() -> (Cluster, Client) {
     let cluster =
         Cluster::builder().replicas(0).node_timeout(std::time::Duration::from_secs(15)).start();
     let redis = Client::connect(cluster.url()).await.unwrap();
