@@ -164,7 +164,7 @@ impl Contestant for Respire {
     }
 
     async fn get_fields(&mut self, key: &'static str) -> Profile {
-        self.0.hgetall(key).fields().await.unwrap().unwrap()
+        self.0.hgetall(key).fields().await.unwrap()
     }
 
     async fn set_json(&mut self, key: &str, document: &[Profile]) {
