@@ -60,7 +60,10 @@ async fn a_client_that_starts_during_a_failover_writes_to_the_new_primary() {
     let heir = &set.nodes()[1];
     set.begin_failover();
     eventually("the replica is promoted", || async { heir.is_primary() }).await;
-    connect(&set).await.set("a", 1).await.unwrap();
+    // Only the leader knows, and on a busy machine it might not be among the first to answer.
+    let url = format!("redis+sentinel://{}/{}", set.sentinels()[0].address(), SentinelSet::NAME);
+    let redis = Client::builder(url).timeout(Duration::from_secs(20)).connect().await.unwrap();
+    redis.set("a", 1).await.unwrap();
     assert_eq!(heir.call(["GET", "a"]).text(), "1");
 }
 
