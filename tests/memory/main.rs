@@ -58,6 +58,8 @@ fn a_small_command_allocates_only_the_value_that_it_returns() {
         }
     };
     meter.measure(work());
+    // A link yields after a quiet spell, and the runtime allocates when a task first does.
+    meter.measure(tokio::task::yield_now());
     let ((), used) = meter.measure(work());
     assert_eq!((used.count_total, used.bytes_total), (3000, 3000 * 64));
 }

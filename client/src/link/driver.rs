@@ -209,12 +209,12 @@ impl Driver {
             self.ledger.fail_impatient(&error);
         }
         if self.ledger.is_empty() && self.ledger.last_progress() + self.heartbeat <= now {
-            self.rest(now);
+            self.rest();
         }
     }
 
     /// Gives back what a burst made the buffers grow to, and asks whether the server is there.
-    fn rest(&mut self, now: Instant) {
+    fn rest(&mut self) {
         self.ledger.shrink();
         self.inbox.shrink();
         self.pace.wakers.shrink_to(SMALL);
