@@ -3,6 +3,9 @@
 #[doc = include_str!("../../README.md")]
 struct Readme;
 
+#[doc = include_str!("../../docs/architecture.md")]
+struct Architecture;
+
 #[doc = include_str!("../../docs/caching.md")]
 struct Caching;
 
