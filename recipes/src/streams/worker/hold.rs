@@ -1,9 +1,9 @@
 //! The entries that a worker answers for.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use foldhash::HashSet;
 use parking_lot::Mutex;
 use respire::{Error, ErrorKind, Result, StreamId};
 use tokio::sync::{mpsc, oneshot, watch};
@@ -20,7 +20,10 @@ pub(super) struct Shared {
 
 /// A handle on the keeper, which ends after the last of these.
 #[derive(Clone, Debug)]
-pub(super) struct Holds {
+pub(super) struct Holds(Arc<Handle>);
+
+#[derive(Debug)]
+struct Handle {
     shared: Arc<Shared>,
     /// The reader flushes at every sweep and reads no more until that works, which bounds this.
     notes: mpsc::UnboundedSender<Note>,
@@ -33,16 +36,16 @@ impl Holds {
         let shared = Arc::new(Shared { group, held: Mutex::default() });
         let (notes, inbox) = mpsc::unbounded_channel();
         tokio::spawn(Keeper::new(shared.clone()).run(inbox));
-        Self { shared, notes, handlers: watch::Sender::new(()) }
+        Self(Arc::new(Handle { shared, notes, handlers: watch::Sender::new(()) }))
     }
 
     pub(super) fn group(&self) -> &Group {
-        &self.shared.group
+        &self.0.shared.group
     }
 
     /// Holds an entry that has been given out `deliveries` times, unless it is held already.
     pub(super) fn hold(&self, id: StreamId, deliveries: u64) -> Option<Hold> {
-        let is_new = self.shared.held.lock().insert(id);
+        let is_new = self.0.shared.held.lock().insert(id);
         is_new.then(|| Hold {
             holds: self.clone(),
             id,
@@ -62,18 +65,18 @@ impl Holds {
 
     /// A handler counts as running until it drops this.
     pub(super) fn enter_handler(&self) -> watch::Receiver<()> {
-        self.handlers.subscribe()
+        self.0.handlers.subscribe()
     }
 
     /// Waits until no handler is running, and the server knows how each one ended.
     pub(super) async fn come_to_rest(&self) -> Result<()> {
-        self.handlers.closed().await;
+        self.0.handlers.closed().await;
         self.flush().await
     }
 
     fn tell(&self, note: Note) {
         // Without a keeper nothing is renewed either, so other workers take the entry over.
-        let _ = self.notes.send(note);
+        let _ = self.0.notes.send(note);
     }
 }
 
