@@ -1,10 +1,14 @@
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
+use foldhash::{HashMap, HashMapExt};
 use respire::{Arg, OneArg};
 
+use super::budget::Budget;
 use super::cache::Cache;
+use super::core::Core;
+use super::flight::Value;
+use super::glance::Wanted;
 use super::id::Id;
 use super::load::Rows;
 use super::read::Read;
@@ -41,24 +45,17 @@ impl<T: Send + Sync + 'static> Cache<T> {
     {
         let (core, arrived) = (&*self.0, Instant::now());
         let enabled = !core.switch.is_off(arrived);
-        let (mut values, mut gaps, mut strays) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut missing, mut originals, mut indices) = (Vec::new(), Vec::new(), HashMap::new());
-        for id in ids {
+        let (mut values, mut wanted, mut strays) = (Vec::new(), Vec::new(), Vec::new());
+        for (position, id) in ids.into_iter().enumerate() {
             let written = OneArg::new("id", &id);
             let Some(name) = core.usable(&written) else {
-                strays.push((values.len(), id));
+                strays.push((position, id));
                 values.push(None);
                 continue;
             };
             let local = enabled.then(|| core.memory.get(name, arrived)).flatten();
             if local.is_none() {
-                let named = Id::new(&core.remote.prefix, name);
-                let index = *indices.entry(named.name.clone()).or_insert_with(|| {
-                    missing.push(named);
-                    originals.push(id);
-                    missing.len() - 1
-                });
-                gaps.push((values.len(), index));
+                wanted.push(Wanted { position, id, key: core.remote.prefix.tag(name) });
             }
             values.push(local.flatten());
         }
@@ -67,10 +64,63 @@ impl<T: Send + Sync + 'static> Cache<T> {
             let rows = core.call_loader(|| loader(vec![id])).await?;
             values[position] = rows.into_iter().next().map(|(_, row)| Arc::new(row));
         }
-        if missing.is_empty() {
+        if wanted.is_empty() {
             return Ok(values);
         }
 
+        let repeats = take_repeats(&mut wanted);
+        let mut budget =
+            Some(Budget::new(core.settings().budget)).filter(|_| !core.is_bypassed(arrived));
+        if let Some(budget) = &mut budget {
+            wanted = core.glance(wanted, &mut values, budget).await;
+        }
+        if !wanted.is_empty() {
+            let positions: Vec<_> = wanted.iter().map(|one| one.position).collect();
+            let found = Box::pin(core.read_many(wanted, arrived, budget, loader)).await?;
+            positions.into_iter().zip(found).for_each(|(position, value)| values[position] = value);
+        }
+        for (position, first) in repeats {
+            values[position] = values[first].clone();
+        }
+        Ok(values)
+    }
+}
+
+/// Leaves each id once, and gives the position of each repeat with that of its first.
+fn take_repeats<K>(wanted: &mut Vec<Wanted<K>>) -> Vec<(usize, usize)> {
+    let mut firsts = HashMap::with_capacity(wanted.len());
+    let pairs =
+        wanted.iter().map(|one| (one.position, *firsts.entry(&one.key).or_insert(one.position)));
+    let repeats: Vec<_> = pairs.filter(|(position, first)| position != first).collect();
+    if !repeats.is_empty() {
+        wanted
+            .retain(|one| repeats.binary_search_by_key(&one.position, |repeat| repeat.0).is_err());
+    }
+    repeats
+}
+
+impl<T: Send + Sync + 'static> Core<T> {
+    /// A value for each id that a glance did not find. Without a `budget`, it only calls the loader.
+    async fn read_many<K, R, E, F>(
+        &self,
+        wanted: Vec<Wanted<K>>,
+        arrived: Instant,
+        budget: Option<Budget>,
+        mut loader: impl FnMut(Vec<K>) -> F,
+    ) -> Result<Vec<Value<T>>, Arc<E>>
+    where
+        K: Arg + Clone,
+        R: IntoIterator<Item = (K, T)>,
+        E: Send + Sync + 'static,
+        F: Future<Output = Result<R, E>>,
+    {
+        let (mut missing, mut originals, mut indices) = (Vec::new(), Vec::new(), HashMap::new());
+        for Wanted { id, key, .. } in wanted {
+            let name: Arc<[u8]> = OneArg::new("id", &id).bytes().unwrap_or_default().into();
+            indices.insert(name.clone(), missing.len());
+            missing.push(Id { name, key });
+            originals.push(id);
+        }
         let (indices, count) = (&indices, missing.len());
         let mut load = move |wanted: Vec<usize>| {
             let rows = loader(wanted.iter().map(|index| originals[*index].clone()).collect());
@@ -82,22 +132,17 @@ impl<T: Send + Sync + 'static> Cache<T> {
                 let has_strays = !rows.is_empty();
                 if has_strays {
                     let cause = "the loader gave an id that it was not asked for, byte for byte";
-                    core.remote.warn("a batch's missing rows are not cached as absent", &cause);
+                    self.remote.warn("a batch's missing rows are not cached as absent", &cause);
                 }
                 Ok(Rows { values, has_strays })
             }
         };
-        let found = if core.is_bypassed(arrived) {
-            let rows = core.call_loader(|| load((0..count).collect())).await?;
-            rows.values.into_iter().map(|row| row.map(Arc::new)).collect()
-        } else {
-            let mut read = Read::new(core, &missing, arrived);
-            read.run(load).await?;
-            read.values
+        let Some(budget) = budget else {
+            let rows = self.call_loader(|| load((0..count).collect())).await?;
+            return Ok(rows.values.into_iter().map(|row| row.map(Arc::new)).collect());
         };
-        for (position, index) in gaps {
-            values[position] = found[index].clone();
-        }
-        Ok(values)
+        let mut read = Read::new(self, &missing, arrived).after_glance(budget);
+        read.run(load).await?;
+        Ok(read.values)
     }
 }

@@ -7,6 +7,7 @@ use respire::OneArg;
 use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, watch};
 
+use super::budget::Budget;
 use super::filter::Filter;
 use super::listener::Listener;
 use super::memory::Memory;
@@ -48,6 +49,13 @@ impl<T: Send + Sync + 'static> Core<T> {
     /// Makes sure of the listener, and gives something to wait on if that is still starting.
     pub(super) fn listen(&self) -> Option<watch::Receiver<bool>> {
         self.listener.start(&self.remote, &self.memory, &self.switch)
+    }
+
+    /// Waits for a listener that is still starting, while the budget lasts.
+    pub(super) async fn let_listener_start(&self, budget: &mut Budget) {
+        if let Some(mut starting) = self.listen() {
+            budget.spend(async { starting.wait_for(|ready| *ready).await.is_ok() }).await;
+        }
     }
 
     pub(super) fn decode(&self, payload: &[u8]) -> Option<Arc<T>> {

@@ -6,8 +6,10 @@ local micros = clock[1] * 1000000 + clock[2]
 local now = math.floor(micros / 1000)
 local LEASE_END_AT, AWAITED_AT = 9, 23
 
+-- In two parts, since `%d` may have 32 bits and `%f` is slow.
 local function after(ms)
-  return string.format('%013.0f', now + ms)
+  local time = now + ms
+  return string.format('%07d%06d', time / 1000000, time % 1000000)
 end
 
 -- The lease, if there is one, and the text behind it. A key of another type counts as empty.
@@ -62,8 +64,8 @@ if operation == 'read' then
     return { 'busy', lease.left, entry }
   end
   -- The time of the grant tells this lease from one that a late copy of this request might take.
-  local line = string.format('v1 lease %s %s %s %.0f\n',
-    after(term), lease and lease.awaited and 'w' or '-', owner, micros)
+  local line = string.format('v1 lease %s %s %s %s%06d\n',
+    after(term), lease and lease.awaited and 'w' or '-', owner, clock[1], clock[2])
   if entry then
     redis.call('SET', key, line .. text, 'KEEPTTL')
     outlast(term)

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use bytes::Buf;
 use respire::{Bytes, Command};
 
 use super::settings::{Settings, millis};
@@ -23,16 +24,17 @@ impl Entry {
     /// `ttl` is the key's, from just *before* `text` was read. If the key was written in between,
     /// the entry is younger than the question, and its own span is the bound.
     pub(super) fn if_fresh(mut text: Bytes, ttl: Option<Duration>) -> Option<Self> {
-        let line = text.split_to(text.iter().take(64).position(|byte| *byte == b'\n')? + 1);
-        let mut words = line.strip_prefix(b"v1 ")?.trim_ascii_end().split(|byte| *byte == b' ');
-        let payload = match words.next()? {
-            b"value" => Some(text),
-            b"absent" => None,
-            _ => return None,
+        let (is_value, mut rest) = match text.strip_prefix(b"v1 value ") {
+            Some(rest) => (true, rest),
+            None => (false, text.strip_prefix(b"v1 absent ")?),
         };
-        let mut number = || str::from_utf8(words.next()?).ok()?.parse::<u64>().ok();
-        let (stamp, fresh, kept) = (number()?, number()?, number()?);
-        let stale = kept.checked_sub(fresh).filter(|_| fresh > 0 && words.next().is_none())?;
+        let stamp = take_number(&mut rest, b' ')?;
+        let fresh = take_number(&mut rest, b' ').filter(|fresh| *fresh > 0)?;
+        let stale = take_number(&mut rest, b'\n')?.checked_sub(fresh)?;
+        let payload = is_value.then_some(text.len() - rest.len()).map(|start| {
+            text.advance(start);
+            text
+        });
         let left = match ttl {
             Some(ttl) => ttl.as_millis().checked_sub(stale.into()).filter(|left| *left > 0)?,
             // The key would be gone otherwise.
@@ -41,6 +43,14 @@ impl Entry {
         };
         Some(Self { stamp, fresh_for: left.min(fresh.into()).try_into().ok()?, payload })
     }
+}
+
+/// Takes up to 13 digits, and the `end` behind them.
+fn take_number(text: &mut &[u8], end: u8) -> Option<u64> {
+    let len = text.iter().take(13).take_while(|byte| byte.is_ascii_digit()).count();
+    let (digits, rest) = text.split_at(len);
+    *text = rest.strip_prefix(&[end]).filter(|_| len > 0)?;
+    Some(digits.iter().fold(0, |number, digit| number * 10 + u64::from(digit - b'0')))
 }
 
 /// Something to put under a key.

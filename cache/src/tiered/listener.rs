@@ -106,6 +106,7 @@ impl<T: Send + Sync + 'static> Task<T> {
         // The first read can do without the subscription, so it keeps half of its budget.
         let subscribed = timeout(self.remote.settings.budget / 2, self.tried.notified());
         let (mut read, _) = tokio::join!(self.switch.refresh(), subscribed);
+        self.remote.count_shards();
         ready.send_replace(true);
         self.settled.store(true, Release);
         loop {
@@ -114,6 +115,7 @@ impl<T: Send + Sync + 'static> Task<T> {
             }
             let _ = timeout(READ_SWITCH_EVERY, self.switch_changed.notified()).await;
             read = self.switch.refresh().await;
+            self.remote.count_shards();
         }
     }
 

@@ -1,11 +1,14 @@
 //! All that an invalidation must reach in one process: the local level and the flights.
 
 use std::collections::hash_map::Entry;
+use std::hash::BuildHasher;
 use std::ops::Deref;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::time::Instant;
 
 use foldhash::HashMap;
+use foldhash::quality::RandomState;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
@@ -16,6 +19,9 @@ use crate::{LocalCache, local};
 pub(super) type Weigher<T> = Box<dyn Fn(&T) -> usize + Send + Sync>;
 type Flights<T> = HashMap<Arc<[u8]>, Arc<Flight<T>>>;
 
+/// An invalidation keeps the ids of its group from being kept by a batch that is on its way.
+const GROUPS: usize = 512;
+
 /// The two counts in front of an `Arc`'s contents.
 const ARC_HEADER: usize = 2 * size_of::<usize>();
 
@@ -24,6 +30,12 @@ pub(super) struct Memory<T> {
     weigher: Option<Weigher<T>>,
     /// Held while the local level changes, so that no invalidation falls between check and fill.
     flights: Mutex<Flights<T>>,
+    /// How many invalidations there have been. It and the next change only under that lock.
+    era: AtomicU64,
+    /// For each group of ids, the era that its last invalidation began. A batch goes by this, since
+    /// a flight for each id would cost as much as the read.
+    changed_in: Box<[AtomicU64]>,
+    hasher: RandomState,
     /// Until when the subscription is taken to be whole.
     pub(super) trust: Horizon,
 }
@@ -59,7 +71,16 @@ impl<T: Send + Sync + 'static> Memory<T> {
                 .max_bytes(bytes, |name, kept| kept.bytes.saturating_add(ARC_HEADER + name.len()));
         }
         let local = entries.or(bytes).map(|_| builder.build());
-        Self { local, weigher, flights: Mutex::default(), trust: Horizon::new() }
+        let groups = if local.is_some() { GROUPS } else { 1 };
+        Self {
+            local,
+            weigher,
+            flights: Mutex::default(),
+            era: 0.into(),
+            changed_in: (0..groups).map(|_| 0.into()).collect(),
+            hasher: RandomState::default(),
+            trust: Horizon::new(),
+        }
     }
 
     #[inline]
@@ -96,6 +117,7 @@ impl<T: Send + Sync + 'static> Memory<T> {
     pub(super) fn forget(&self, name: &[u8]) {
         let mut changes = self.local.as_ref().map(LocalCache::defer);
         let mut flights = self.flights.lock();
+        self.group_of(name).store(self.era.fetch_add(1, SeqCst) + 1, SeqCst);
         if flights.get(name).is_some_and(|flight| !flight.survives_invalidation()) {
             flights.remove(name);
         }
@@ -107,6 +129,8 @@ impl<T: Send + Sync + 'static> Memory<T> {
     pub(super) fn forget_all(&self) {
         let mut changes = self.local.as_ref().map(LocalCache::defer);
         let mut flights = self.flights.lock();
+        let era = self.era.fetch_add(1, SeqCst) + 1;
+        self.changed_in.iter().for_each(|group| group.store(era, SeqCst));
         flights.retain(|_, flight| flight.survives_invalidation());
         if let Some(changes) = &mut changes {
             changes.clear();
@@ -121,13 +145,35 @@ impl<T: Send + Sync + 'static> Memory<T> {
     /// Ends a flight and keeps its value, unless an invalidation got there first.
     fn land(&self, lead: &Lead<T>, value: Value<T>, until: Instant) {
         let Some(local) = &self.local else { return self.disown(&lead.name, &lead.flight) };
-        let weight = value.as_deref().zip(self.weigher.as_ref()).map(|(value, weigh)| weigh(value));
-        let bytes = weight.map_or(0, |heap| heap.saturating_add(ARC_HEADER + size_of::<T>()));
-        let mut changes = local.defer();
+        let (kept, mut changes) = (self.weighed(value), local.defer());
         let mut flights = self.flights.lock();
         if remove(&mut flights, &lead.name, &lead.flight) {
-            changes.insert_until(lead.name.clone(), Kept { value, bytes }, until);
+            changes.insert_until(lead.name.clone(), kept, until);
         }
+    }
+
+    pub(super) fn era(&self) -> u64 {
+        self.era.load(SeqCst)
+    }
+
+    /// Keeps a value that was asked for in `era`, unless it may have been invalidated since.
+    pub(super) fn keep(&self, name: &[u8], value: Value<T>, until: Instant, era: u64) {
+        let Some(local) = &self.local else { return };
+        let (kept, mut changes) = (self.weighed(value), local.defer());
+        let _flights = self.flights.lock();
+        if self.group_of(name).load(SeqCst) <= era {
+            changes.insert_until(name.into(), kept, until);
+        }
+    }
+
+    fn group_of(&self, name: &[u8]) -> &AtomicU64 {
+        &self.changed_in[self.hasher.hash_one(name) as usize % self.changed_in.len()]
+    }
+
+    fn weighed(&self, value: Value<T>) -> Kept<T> {
+        let weight = value.as_deref().zip(self.weigher.as_ref()).map(|(value, weigh)| weigh(value));
+        let bytes = weight.map_or(0, |heap| heap.saturating_add(ARC_HEADER + size_of::<T>()));
+        Kept { value, bytes }
     }
 }
 
@@ -181,5 +227,21 @@ impl<T: Send + Sync + 'static> Drop for Lead<T> {
             self.memory.disown(&self.name, &self.flight);
             self.flight.settle(Outcome::Abandoned);
         }
+    }
+}
+
+#[test]
+fn a_value_that_an_invalidation_overtook_is_not_kept() {
+    let memory = Memory::new(Some(10), None);
+    let until = Instant::now() + std::time::Duration::from_secs(600);
+    memory.trust.set(until);
+    let is_kept = |era| {
+        memory.keep(b"7", Some(Arc::new(1)), until, era);
+        memory.get(b"7", Instant::now()).is_some()
+    };
+    for invalidate in [Memory::forget_all, |memory: &Memory<u8>| memory.forget(b"7")] {
+        let era = memory.era();
+        invalidate(&memory);
+        assert_eq!([era, memory.era()].map(is_kept), [false, true]);
     }
 }

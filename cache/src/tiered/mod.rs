@@ -9,6 +9,7 @@ mod core;
 mod entry;
 mod filter;
 mod flight;
+mod glance;
 mod horizon;
 mod id;
 mod lease;

@@ -30,6 +30,8 @@ pub(super) struct Read<'a, T: Send + Sync + 'static> {
     arrived: Instant,
     budget: Budget,
     alarm: Arc<Notify>,
+    /// Plain commands have been tried for all the ids.
+    peeked: bool,
     /// The indices that it has yet to begin on.
     untouched: Range<usize>,
     to_ask: Vec<Errand<T>>,
@@ -70,6 +72,7 @@ impl<'a, T: Send + Sync + 'static> Read<'a, T> {
             arrived,
             budget: Budget::new(core.settings().budget),
             alarm: Arc::default(),
+            peeked: false,
             untouched: 0..ids.len(),
             to_ask: Vec::new(),
             waiting: Vec::new(),
@@ -79,13 +82,18 @@ impl<'a, T: Send + Sync + 'static> Read<'a, T> {
         }
     }
 
+    /// For the ids that a [glance](Core::glance) did not find, with what it left of the budget.
+    pub(super) fn after_glance(self, budget: Budget) -> Self {
+        Self { budget, peeked: true, ..self }
+    }
+
     /// Takes the first step for one id without the lists of a batch. For a hit, it is the last.
     pub(super) async fn start_alone(&mut self) {
         if self.core.listen().is_none()
             && let Role::Leader(lead) = self.core.memory.join(&self.ids[0].name, &self.alarm)
         {
             self.untouched.start = 1;
-            let (errand, sent) = (Errand::new(0, lead), Instant::now());
+            let (errand, sent) = (Errand::new(0, lead, false), Instant::now());
             let answer = self.ask_one(&errand, sent, self.budget.left()).await;
             self.weigh_up(errand, answer, sent);
             if !self.is_done() {
@@ -119,7 +127,7 @@ impl<'a, T: Send + Sync + 'static> Read<'a, T> {
             let mut followed = Vec::new();
             for index in take(&mut pending) {
                 match self.core.memory.join(&self.ids[index].name, &self.alarm) {
-                    Role::Leader(lead) => self.to_ask.push(Errand::new(index, lead)),
+                    Role::Leader(lead) => self.to_ask.push(Errand::new(index, lead, self.peeked)),
                     Role::Follower(flight) => followed.push((index, flight)),
                 }
             }
@@ -164,9 +172,7 @@ impl<'a, T: Send + Sync + 'static> Read<'a, T> {
 
     /// Asks Redis about the errands, until each is settled, waiting or to be loaded.
     async fn ask(&mut self) {
-        if let Some(mut starting) = self.core.listen() {
-            self.budget.spend(async { starting.wait_for(|ready| *ready).await.is_ok() }).await;
-        }
+        self.core.let_listener_start(&mut self.budget).await;
         while !self.to_ask.is_empty() {
             let chunk: Vec<_> = self.to_ask.drain(..self.to_ask.len().min(CHUNK)).collect();
             let (sent, timeout) = (Instant::now(), self.budget.left());
@@ -200,7 +206,10 @@ impl<'a, T: Send + Sync + 'static> Read<'a, T> {
             let lookup = Box::pin(lease.request(errand.unreadable, timeout)).await;
             lookup.map(|lookup| Answer::LookedUp(lookup, lease))
         } else {
-            remote.peek(id, self.core.memory.has_local_level(), timeout).await.map(Answer::Peeked)
+            remote
+                .peek(&id.key, self.core.memory.has_local_level(), timeout)
+                .await
+                .map(Answer::Peeked)
         };
         answer.unwrap_or_else(|error| {
             remote.report_failure(&error);
@@ -294,8 +303,8 @@ impl<'a, T: Send + Sync + 'static> Read<'a, T> {
 }
 
 impl<T: Send + Sync + 'static> Errand<T> {
-    fn new(index: usize, lead: Lead<T>) -> Self {
-        Self { index, lead, peeked: false, unreadable: 0, due: None }
+    fn new(index: usize, lead: Lead<T>, peeked: bool) -> Self {
+        Self { index, lead, peeked, unreadable: 0, due: None }
     }
 
     fn into_job(self, basis: Basis) -> Job<T> {

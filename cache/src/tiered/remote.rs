@@ -1,9 +1,10 @@
 //! The Redis level. `entry.lua` is its other half.
 
 use std::fmt::Display;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use respire::{
     Arg, Bytes, Call, Client, Command, Error, ErrorKind, FromReply, Key, Result, Script,
 };
@@ -26,6 +27,8 @@ pub(super) struct Remote {
     pub(super) recorder: Recorder,
     /// Signs this instance's notices, which it has acted on before they come back.
     signature: AtomicU64,
+    /// Whether there may be several primaries, as of the last count.
+    is_sharded: AtomicBool,
     /// Keeps a large batch's renewals from crowding out other calls.
     renewals: Semaphore,
 }
@@ -56,6 +59,7 @@ impl Remote {
             settings,
             recorder: Recorder::new(),
             signature,
+            is_sharded: true.into(),
             renewals: Semaphore::new(CHUNK),
         }
     }
@@ -64,21 +68,62 @@ impl Remote {
     /// `None` means that only [`look_up`](Self::look_up) can tell.
     pub(super) async fn peek(
         &self,
-        id: &Id,
+        key: &Key,
         needs_time_left: bool,
         timeout: Duration,
     ) -> Result<Option<Entry>> {
         let redis = &self.redis;
-        let get = || redis.get(&id.key).decode::<Option<Bytes>>();
-        let found = if needs_time_left || !self.settings.stale_for().is_zero() {
+        let get = || redis.get(key).decode::<Option<Bytes>>();
+        let found = if self.is_timed(needs_time_left) {
             // Boxed, to keep the future of the other case small.
-            let found =
-                Box::pin(redis.pipeline((redis.ttl(&id.key), get())).timeout(timeout)).await;
+            let found = Box::pin(redis.pipeline((redis.ttl(key), get())).timeout(timeout)).await;
             found.map(|(ttl, text)| Entry::if_fresh(text?, Some(ttl.expires()?)))
         } else {
             get().timeout(timeout).await.map(|text| Entry::if_fresh(text?, None))
         };
         found.or_else(|error| if error.code() == Some("WRONGTYPE") { Ok(None) } else { Err(error) })
+    }
+
+    /// [`peek`](Self::peek) for each key, in one round trip to each node. Failures are reported.
+    pub(super) async fn peek_many(
+        &self,
+        keys: &[&Key],
+        needs_time_left: bool,
+        timeout: Duration,
+    ) -> Vec<Option<Entry>> {
+        let report = |error: Error| self.report_failure(&error);
+        if self.is_sharded.load(SeqCst) {
+            // One command for all would fail as a whole with any one shard.
+            let peeks: Vec<_> =
+                keys.iter().map(|key| self.peek(key, needs_time_left, timeout)).collect();
+            return join_all(peeks)
+                .await
+                .into_iter()
+                .map(|one| one.map_err(report).ok()?)
+                .collect();
+        }
+        let texts = self.redis.mget(keys).decode::<Vec<Option<Bytes>>>();
+        let entries = if self.is_timed(needs_time_left) {
+            let ttls: Vec<_> = keys.iter().map(|key| self.redis.ttl(key)).collect();
+            self.redis.pipeline((ttls, texts)).timeout(timeout).await.map(|(ttls, texts)| {
+                let found = ttls.into_iter().zip(texts);
+                found.map(|(ttl, text)| Entry::if_fresh(text?, Some(ttl.expires()?))).collect()
+            })
+        } else {
+            let texts = texts.timeout(timeout).await;
+            texts.map(|texts| texts.into_iter().map(|text| Entry::if_fresh(text?, None)).collect())
+        };
+        entries.map_err(report).unwrap_or_default()
+    }
+
+    /// Whether a peek has to ask for the key's time to live.
+    fn is_timed(&self, needs_time_left: bool) -> bool {
+        needs_time_left || !self.settings.stale_for().is_zero()
+    }
+
+    pub(super) fn count_shards(&self) {
+        let primaries = self.redis.stats().nodes.iter().filter(|node| node.is_primary).count();
+        self.is_sharded.store(primaries != 1, SeqCst);
     }
 
     /// Reads an entry and, unless it is fresh and not the `unreadable` one, asks for the lease.

@@ -80,3 +80,40 @@ fn large_batches_that_overlap_load_each_id_once() {
         assert_eq!(join_all(batches).await.into_iter().map(Result::unwrap).sum::<usize>(), 1100);
     });
 }
+
+#[tokio::test]
+async fn a_batch_of_hits_is_one_command_and_fills_the_local_level() {
+    let server = respire_tests::Server::start();
+    let redis = respire::Client::connect(server.url()).await.unwrap();
+    let db = Db::with((0..9).map(|id| (id, id)));
+    let ids = || (0..10).chain([3, 9]).collect();
+    let (values, _) = read(&db, &patient(&redis).build(), ids()).await;
+    for (cache, mgets) in [(patient(&redis).build(), 2), (patient(&redis).local(100).build(), 1)] {
+        let before = ["mget", "evalsha"].map(|name| server.calls(name));
+        for _ in 0..2 {
+            assert_eq!(read(&db, &cache, ids()).await, (values.clone(), vec![]));
+        }
+        assert_eq!(
+            ["mget", "evalsha"].map(|name| server.calls(name)),
+            [before[0] + mgets, before[1]]
+        );
+        assert_eq!(cache.stats().redis_hits, 10 * mgets);
+    }
+}
+
+#[tokio::test]
+async fn a_frozen_shard_costs_a_batch_only_its_own_ids() {
+    let cluster = super::rig::cluster();
+    let redis = respire::Client::connect(cluster.url()).await.unwrap();
+    let db = Db::with((0..30).map(|id| (id, id)));
+    let cache = patient(&redis).budget(super::rig::ms(1500)).build();
+    read(&db, &patient(&redis).build(), (0..30).collect()).await;
+    read(&db, &cache, vec![0]).await;
+    let port_of = |id: &u64| cluster.owner(cluster.slot(&format!("t:{{{id}}}"))).port();
+    let lost: Vec<_> = (0..30).filter(|id| port_of(id) == port_of(&0)).collect();
+    cluster.owner(cluster.slot("t:{0}")).freeze();
+    assert_eq!(
+        read(&db, &cache, (0..30).collect()).await,
+        ((0..30).map(Some).collect(), vec![lost])
+    );
+}

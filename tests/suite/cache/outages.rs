@@ -125,7 +125,7 @@ async fn without_a_subscription_only_redis_is_used() {
 #[tokio::test]
 async fn the_documented_permissions_are_enough() {
     let server = Server::start();
-    let rules = "ACL SETUSER app on >pw ~t:* resetchannels &t:* +eval +evalsha +time +get +set \
+    let rules = "ACL SETUSER app on >pw ~t:* resetchannels &t:* +eval +evalsha +time +get +mget +set \
                  +setrange +del +pttl +pexpire +publish +subscribe +scan +getrange +getbit +setbit";
     server.call(rules.split(' '));
     let redis =
@@ -134,6 +134,7 @@ async fn the_documented_permissions_are_enough() {
     cache.build_filter().await.unwrap().finish().await.unwrap();
     cache.invalidate(1).await.unwrap();
     db.warm(&cache, 1).await;
+    cache.get_or_load_many([2], |ids| db.rows(ids)).await.unwrap();
     cache.clear().await.unwrap();
     cache.enable_everywhere().await.unwrap();
     assert_eq!((cache.stats().redis_errors, db.loads()), (0, 1));

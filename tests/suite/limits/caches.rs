@@ -1,5 +1,5 @@
 use respire_cache::{Cache, NearCache};
-use respire_tests::{Proxy, Server, eventually};
+use respire_tests::{Server, eventually};
 
 use super::{DAY, patient};
 
@@ -42,18 +42,14 @@ async fn a_ttl_beyond_ten_years_is_ten_years() {
 #[tokio::test]
 async fn one_round_trip_reads_up_to_1000_ids() {
     let server = Server::start();
-    for (ids, sent) in [(999, 999), (1000, 1000), (1001, 1000)] {
-        let proxy = Proxy::start(server.address());
-        let redis = patient(proxy.url()).connect().await.unwrap();
-        let cache = Cache::<u32>::builder(&redis, format!("t{ids}")).budget(DAY).build();
-        let load = |ids: Vec<u32>| async { Ok::<_, ()>(ids.into_iter().map(|id| (id, id))) };
-        cache.get_or_load_many([ids], load).await.unwrap();
-        proxy.pause();
-        let asked = eventually("the ids are sent", || async { redis.stats().in_flight >= sent });
-        tokio::select! {
-            _ = cache.get_or_load_many(0..ids, load) => panic!("nothing was answered"),
-            () = asked => assert_eq!(redis.stats().in_flight, sent),
-        }
+    let redis = patient(server.url()).connect().await.unwrap();
+    let cache = Cache::<u32>::builder(&redis, "t").budget(DAY).build();
+    let load = |ids: Vec<u32>| async { Ok::<_, ()>(ids.into_iter().map(|id| (id, id))) };
+    for (ids, reads) in [(999, 1), (1000, 1), (1001, 2)] {
+        let before = server.calls("mget");
+        let values = cache.get_or_load_many(0..ids, load).await.unwrap();
+        assert!(values.iter().map(|value| *value.as_deref().unwrap()).eq(0..ids));
+        assert_eq!(server.calls("mget") - before, reads);
     }
 }
 
