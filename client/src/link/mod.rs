@@ -141,6 +141,8 @@ pub(crate) struct Link {
     pub(crate) renew_at: Option<Instant>,
     /// Set once the server has accepted MULTI here.
     pub(crate) multi_allowed: AtomicBool,
+    /// Which server process this is, once a scan has asked.
+    pub(crate) run_id: OnceLock<String>,
 }
 
 impl Link {
@@ -167,6 +169,7 @@ impl Link {
             server: connection.server,
             renew_at: connection.renew_at,
             multi_allowed: AtomicBool::new(false),
+            run_id: OnceLock::new(),
         });
         tokio::spawn(Driver::new(link.clone(), &sharing, config));
         link

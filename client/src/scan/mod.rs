@@ -1,6 +1,8 @@
 //! SCAN, HSCAN, SSCAN and ZSCAN as streams.
 
+mod ahead;
 mod custody;
+mod page;
 mod pages;
 
 use std::fmt;
@@ -9,14 +11,13 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use bytes::Bytes;
 use futures_core::Stream;
 use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
 use respire_resp::{Arg, Command, DecodeFn, FromReply};
 
-use self::pages::{Page, Pages};
-use crate::answer::Answer;
+use self::page::Page;
+use self::pages::Pages;
 use crate::deadline::FOREVER;
 use crate::request::Request;
 use crate::spec::{Since, Spec};
@@ -39,7 +40,7 @@ const COUNT: u64 = 500;
 /// is an error item, and the scan goes on. Any other error is the last item; one of the kind
 /// [`Interrupted`](crate::ErrorKind::Interrupted) says that some items may have been missed.
 ///
-/// A scan reads from primaries. `O` says which options it has.
+/// A scan reads from primaries, and asks for each page while the one before is being read. `O` says which options it has.
 ///
 /// # Cancellation
 ///
@@ -68,9 +69,7 @@ struct Walk {
     /// Away while a page is being fetched, and gone after the last.
     pages: Option<Pages>,
     fetching: Option<BoxFuture<'static, (Pages, Option<Result<Page>>)>>,
-    elements: std::vec::IntoIter<Bytes>,
-    answer: Answer,
-    pairs: bool,
+    page: Page,
 }
 
 impl Client {
@@ -118,14 +117,8 @@ impl<T: FromReply, O> Scan<T, O> {
         let cursor_at = key(&mut command).len();
         // Of an option that is given twice, servers take the last.
         command.arg(0).arg("COUNT").arg(COUNT);
-        let pages = Some(Pages::new(client, Request::new(spec, command), cursor_at));
-        let walk = Walk {
-            pages,
-            fetching: None,
-            elements: Vec::new().into_iter(),
-            answer: Answer::foregone(b""),
-            pairs,
-        };
+        let pages = Some(Pages::new(client, Request::new(spec, command), cursor_at, pairs));
+        let walk = Walk { pages, fetching: None, page: Page::default() };
         Self { walk, decode: T::from_reply, options: PhantomData }
     }
 }
@@ -183,7 +176,9 @@ impl<T, O> Scan<T, O> {
             request.needs = since;
             request.command.arg(option)
         });
-        walk.pairs = false;
+        if let Some(pages) = &mut walk.pages {
+            pages.pairs = false;
+        }
         Scan { walk, decode: String::from_reply, options: PhantomData }
     }
 }
@@ -210,41 +205,38 @@ impl<T> Scan<T, ScanScores> {
 }
 
 impl Walk {
-    /// Resolves to the next item, still encoded, with the request that found it.
+    /// Resolves once the page has an item, or there are no more pages.
     #[inline]
-    fn poll_item(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<(&Answer, &Request)>>> {
-        while self.elements.len() == 0 {
+    fn poll_page(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
+        while self.page.is_empty() {
             if let Some(mut pages) = self.pages.take() {
                 self.fetching = Some(Box::pin(async move {
                     let page = pages.next().await;
                     (pages, page)
                 }));
             }
-            let Some(fetching) = &mut self.fetching else { return Poll::Ready(None) };
+            let Some(fetching) = &mut self.fetching else { break };
             let (pages, page) = ready!(fetching.as_mut().poll(cx));
             self.fetching = None;
-            let Some(Page { elements, link }) = page.transpose()? else { return Poll::Ready(None) };
-            (self.pages, self.elements, self.answer.link) =
-                (Some(pages), elements.into_iter(), link);
+            self.page = Page::default();
+            if let Some(page) = page.transpose()? {
+                (self.pages, self.page) = (Some(pages), page);
+            }
         }
-        let first = self.elements.next().unwrap_or_default();
-        self.answer.bytes = match self.pairs.then(|| self.elements.next()).flatten() {
-            Some(second) => [b"*2\r\n", &first[..], &second[..]].concat().into(),
-            None => first,
-        };
-        Poll::Ready(self.pages.as_ref().map(|pages| Ok((&self.answer, &pages.request))))
+        Poll::Ready(Ok(()))
     }
 }
 
 impl<T, O> Stream for Scan<T, O> {
     type Item = Result<T>;
 
+    #[inline]
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<T>>> {
         let Self { walk, decode, .. } = self.get_mut();
-        let item = ready!(walk.poll_item(cx));
-        Poll::Ready(
-            item.map(|item| item.and_then(|(answer, request)| answer.decode(request, *decode))),
-        )
+        if walk.page.is_empty() {
+            ready!(walk.poll_page(cx))?;
+        }
+        Poll::Ready(walk.pages.as_ref().and_then(|pages| walk.page.next(&pages.request, *decode)))
     }
 }
 

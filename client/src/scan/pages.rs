@@ -1,16 +1,20 @@
 //! Walks a cursor to its end, on one server process or on each primary of a cluster.
 
+use std::future::poll_fn;
 use std::sync::Arc;
 use std::time::Instant;
 
-use bytes::Bytes;
-use respire_resp::{Command, DecodeError, Reply, decode, decode_with};
+use respire_resp::{Command, decode};
 
+use super::ahead::Ahead;
 use super::custody::Custody;
-use crate::answer::{Answer, decode_error};
+use super::page::Page;
+use crate::answer::Answer;
 use crate::client::Scope;
 use crate::deadline::Deadline;
-use crate::link::{Link, Outcome};
+use crate::dispatch::Tried;
+use crate::link::{Link, Outcome, Times};
+use crate::observe::Observation;
 use crate::request::{Request, Target};
 use crate::topology::Layout;
 use crate::{Client, Error, ErrorKind, Result, dispatch};
@@ -23,7 +27,11 @@ pub(super) struct Pages {
     pub(super) request: Request,
     /// Which argument is the cursor.
     cursor_at: usize,
+    /// Whether each item is a name and a value.
+    pub(super) pairs: bool,
     cursor: Option<Cursor>,
+    /// The request for the page at the cursor, if it has been made.
+    ahead: Option<Ahead>,
     restarts: u32,
     tour: Tour,
 }
@@ -47,20 +55,16 @@ enum Tour {
     Over,
 }
 
-/// The encoded elements of one reply.
-pub(super) struct Page {
-    pub(super) elements: Vec<Bytes>,
-    pub(super) link: Option<Arc<Link>>,
-}
-
 impl Pages {
     #[inline]
-    pub(super) fn new(client: &Client, request: Request, cursor_at: usize) -> Self {
+    pub(super) fn new(client: &Client, request: Request, cursor_at: usize, pairs: bool) -> Self {
         Self {
             client: client.clone(),
             request,
             cursor_at,
+            pairs,
             cursor: None,
+            ahead: None,
             restarts: 0,
             tour: Tour::Unplanned,
         }
@@ -93,13 +97,56 @@ impl Pages {
         request
             .command
             .replace(self.cursor_at, self.cursor.as_ref().map_or(0, |cursor| cursor.position));
-        let Answer { bytes, link } = dispatch::single(&self.client, &mut request, None).await?;
-        let (position, elements) = decode_with(&bytes, |reply| page(&bytes, reply))
-            .map_err(|cause| decode_error(&request, cause, &bytes, link.as_deref()))?;
-        if let Some(link) = &link {
+        let answer = self.fetch(&mut request).await?;
+        let (position, page) = Page::read(answer, &request, self.pairs)?;
+        if let Some(link) = &page.link {
             self.follow(position, link).await?;
         }
-        Ok(Some(Page { elements, link }))
+        self.ahead = self.ask_ahead(request);
+        if self.ahead.is_some() && !page.is_empty() {
+            // A reader that never waits would keep the link's driver from sending it.
+            tokio::task::yield_now().await;
+        }
+        Ok(Some(page))
+    }
+
+    /// Queues the request for the next page, so that the server works while this one is read.
+    ///
+    /// A lease's link is not ours between pages, and an observed call would count the reader's
+    /// pause as its own time.
+    #[inline]
+    fn ask_ahead(&self, mut request: Request) -> Option<Ahead> {
+        let Cursor { position, link, .. } = self.cursor.as_ref()?;
+        if self.client.scope.lease().is_some() || Observation::is_wanted(&self.client) {
+            return None;
+        }
+        Ahead::send(
+            link.clone(),
+            request.command.replace(self.cursor_at, position),
+            self.deadline(),
+        )
+    }
+
+    /// Takes the reply that was asked for ahead, or asks. Only the reader's own wait counts against
+    /// the timeout, so what went wrong during a pause is tried afresh.
+    async fn fetch(&mut self, request: &mut Request) -> Result<Answer> {
+        let mut tried = None;
+        if let Some(ahead) = self.ahead.take() {
+            let (wanted, waits) = (Instant::now(), !ahead.has_ended());
+            let (outcome, times) = poll_fn(|cx| ahead.poll(cx)).await;
+            let link = ahead.link.clone();
+            match outcome {
+                Outcome::One(bytes) if outcome.is_clean() => {
+                    return Ok(Answer { bytes, link: Some(link) });
+                }
+                _ if waits => {
+                    let times = Times { queued: wanted, ..times };
+                    tried = Some(Tried { link, outcome, times, observation: None });
+                }
+                _ => {}
+            }
+        }
+        dispatch::single(&self.client, request, tried).await
     }
 
     async fn plan(&self) -> Result<Tour> {
@@ -160,8 +207,12 @@ impl Pages {
     }
 
     async fn run_id(&self, link: &Arc<Link>) -> Option<String> {
+        if let Some(known) = link.run_id.get() {
+            return Some(known.clone());
+        }
         let info = self.ask(link, ["INFO", "server"]).await.ok()??;
-        info.lines().find_map(|line| line.strip_prefix("run_id:")).map(str::to_owned)
+        let id = info.lines().find_map(|line| line.strip_prefix("run_id:"))?;
+        Some(link.run_id.get_or_init(|| id.to_owned()).clone())
     }
 
     async fn custody(&self, link: &Arc<Link>) -> Result<Option<Custody>, Unanswered> {
@@ -171,30 +222,20 @@ impl Pages {
 
     /// `None` if the server refuses to say.
     async fn ask(&self, link: &Arc<Link>, words: [&str; 2]) -> Result<Option<String>, Unanswered> {
-        let deadline = Deadline::new(
-            Instant::now(),
-            self.request.options.timeout,
-            self.client.config().timeout,
-        );
-        match link.exchange(&[Command::empty().args(words)], deadline).await {
+        match link.exchange(&[Command::empty().args(words)], self.deadline()).await {
             Outcome::One(reply) => Ok(decode(&reply).ok()),
             _ => Err(Unanswered),
         }
+    }
+
+    fn deadline(&self) -> Deadline {
+        Deadline::new(Instant::now(), self.request.options.timeout, self.client.config().timeout)
     }
 
     async fn layout(&self) -> Result<Arc<Layout>> {
         let limit = self.request.options.timeout.unwrap_or(self.client.config().timeout);
         self.client.core.topology.fresh_layout(Instant::now() + limit).await
     }
-}
-
-#[inline]
-fn page(frame: &Bytes, reply: Reply<'_, '_>) -> Result<(u64, Vec<Bytes>), DecodeError> {
-    let mut parts = reply.items()?;
-    let position = parts.take()?;
-    let elements =
-        parts.next_reply()?.ok_or_else(|| DecodeError::new("a cursor came without a page"))?;
-    Ok((position, crate::answer::elements(frame, elements)?))
 }
 
 fn interrupted(why: &str) -> Error {

@@ -1,4 +1,6 @@
 use std::collections::BTreeSet;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use respire::{Client, ErrorKind};
@@ -133,4 +135,64 @@ async fn a_cluster_scan_sees_everything_across_a_failover() {
     cluster.fail_over(0);
     cluster.nodes()[0].kill();
     assert_eq!(&drain(&mut scan).await.unwrap() | &[first].into(), keys);
+}
+
+#[tokio::test]
+async fn the_next_page_is_asked_for_ahead_and_the_server_is_identified_once() {
+    let server = Server::start();
+    let redis = Client::connect(server.url()).await.unwrap();
+    let keys: BTreeSet<_> = fill(&redis, 200).await.into_iter().collect();
+    let calls = |name| {
+        let redis = &redis;
+        async move { redis.info().section("all").await.unwrap().decode_part::<u32>(name, "calls") }
+    };
+    assert_eq!(drain(&mut redis.scan().page_size(50)).await.unwrap(), keys);
+    redis.config_resetstat().await.unwrap();
+
+    let mut scan = redis.scan().page_size(50);
+    scan.next().await.unwrap().unwrap();
+    assert_eq!(calls("cmdstat_scan").await, Ok(Some(2)));
+    // Only the question just above.
+    assert_eq!(calls("cmdstat_info").await, Ok(Some(1)));
+
+    let lease = redis.lease().await.unwrap();
+    let mut scan = lease.scan().page_size(50);
+    scan.next().await.unwrap().unwrap();
+    assert_eq!(calls("cmdstat_scan").await, Ok(Some(3)));
+}
+
+#[tokio::test]
+async fn only_the_readers_own_wait_counts_against_the_timeout() {
+    const LIMIT: Duration = Duration::from_millis(700);
+    // The second page comes at once; or too late, the first time or every time.
+    for (failures, pause) in [(0, true), (1, true), (usize::MAX, false)] {
+        let left = std::sync::Arc::new(AtomicUsize::new(failures));
+        let mock = Mock::start(move |mut connection| {
+            let left = left.clone();
+            async move {
+                while let Some(command) = connection.read().await {
+                    let fails = || left.fetch_update(SeqCst, SeqCst, |n| n.checked_sub(1)).is_ok();
+                    let reply = match command.word(1).as_str() {
+                        "0" => "*2\r\n$1\r\n7\r\n*1\r\n$1\r\na\r\n",
+                        "7" if fails() => {
+                            tokio::time::sleep(LIMIT * 3 / 2).await;
+                            "-LOADING wait\r\n"
+                        }
+                        "7" => "*2\r\n$1\r\n0\r\n*1\r\n$1\r\nb\r\n",
+                        _ => "-ERR unexpected\r\n",
+                    };
+                    connection.write(reply).await;
+                }
+            }
+        });
+        let redis = Client::connect(format!("{}?timeout=30s", mock.url())).await.unwrap();
+        let mut scan = redis.scan().timeout(LIMIT);
+        assert_eq!(scan.next().await.unwrap().unwrap(), "a");
+        if pause {
+            tokio::time::sleep(LIMIT * 2).await;
+            assert_eq!(drain(&mut scan).await.unwrap(), ["b".into()].into());
+        } else {
+            assert_eq!(drain(&mut scan).await.unwrap_err().kind(), ErrorKind::Timeout);
+        }
+    }
 }
