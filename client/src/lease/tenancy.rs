@@ -1,5 +1,6 @@
 //! What a lease or a watch knows about the link that it holds.
 
+use std::future::poll_fn;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -8,7 +9,7 @@ use tokio::sync::{OnceCell, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use crate::client::Scope;
 use crate::dispatch::{Attempts, Fate, allow_multi};
-use crate::link::Link;
+use crate::link::{Link, Outcome, Ticket};
 use crate::node::{Node, PooledLink};
 use crate::request::Request;
 use crate::spec::Session;
@@ -21,6 +22,8 @@ pub(crate) struct Tenancy {
     migrated: Option<Vec<Vec<u8>>>,
     bound: OnceCell<Bound>,
     watch: Option<Mutex<Watch>>,
+    /// A WATCH whose reply has not been looked at.
+    unconfirmed: Mutex<Option<Ticket>>,
     /// Held for writing by a command that must be alone in flight.
     traffic: RwLock<()>,
 }
@@ -69,6 +72,7 @@ impl Tenancy {
             migrated: None,
             bound: OnceCell::new(),
             watch,
+            unconfirmed: Mutex::default(),
             traffic: RwLock::new(()),
         })
     }
@@ -80,6 +84,7 @@ impl Tenancy {
             migrated: Some(watch.keys().map(<[u8]>::to_vec).collect()),
             bound: OnceCell::new(),
             watch: Some(Mutex::default()),
+            unconfirmed: Mutex::default(),
             traffic: RwLock::new(()),
         })
     }
@@ -187,7 +192,25 @@ impl Tenancy {
             let message = "a `watch` guards one transaction, and this would be a second, unguarded";
             return Err(Error::usage(message));
         }
+        self.confirm_watch().await?;
         Ok(Turn::Shared(self.traffic.read().await))
+    }
+
+    pub(super) fn expect_watch(&self, ticket: Ticket) {
+        *self.unconfirmed.lock() = Some(ticket);
+    }
+
+    /// Waits for the reply to a WATCH that was sent ahead. A failure counts as a passing one: the
+    /// next round waits for its WATCH, and so finds out.
+    pub(super) async fn confirm_watch(&self) -> Result<()> {
+        let Some(mut ticket) = self.unconfirmed.lock().take() else { return Ok(()) };
+        let error = || Error::new(ErrorKind::Connection, "WATCH did not take effect");
+        match poll_fn(|cx| ticket.poll(cx)).await.0 {
+            Outcome::One(reply) => {
+                Error::from_reply(&reply).map_or(Ok(()), |cause| Err(error().caused_by(cause)))
+            }
+            _ => Err(error()),
+        }
     }
 
     pub(crate) fn committed(&self) {

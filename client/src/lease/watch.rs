@@ -2,9 +2,10 @@
 
 use std::ops::Deref;
 use std::sync::Arc;
+use std::task::Waker;
 use std::time::{Duration, Instant};
 
-use respire_resp::Args;
+use respire_resp::{Args, Command};
 
 use super::tenancy::{Tenancy, Watch};
 use crate::backoff::Backoff;
@@ -14,7 +15,7 @@ use crate::deadline::Deadline;
 use crate::dispatch::{self, Attempts, Refusal};
 use crate::error::is_error_reply;
 use crate::link::{Link, Outcome};
-use crate::request::Request;
+use crate::request::{Request, common_slot};
 use crate::{Client, Error, ErrorKind, Result};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(1);
@@ -51,27 +52,31 @@ impl Client {
     pub fn watch<T, E, F, Fut>(
         &self,
         keys: impl Args,
-        mut body: F,
+        body: F,
     ) -> impl Future<Output = Result<T, E>>
     where
         F: FnMut(Tx) -> Fut,
         Fut: Future<Output = Result<T, E>>,
         E: From<Error>,
     {
-        let mut request = Request::new(&WATCH, WATCH.command());
-        if request.command.args(keys).len() == 1 {
-            request.command.fail("there is no key to watch");
-        }
-        let mut rounds = Rounds::new(self, request);
-        async move {
-            loop {
-                let tx = rounds.begin().await?;
-                let result = body(tx).await;
-                if !rounds.end(result.is_err()).await? {
-                    return result;
-                }
-            }
-        }
+        Rounds::new(self, WATCH.command().args(keys), false).run(body)
+    }
+
+    /// Like [`watch`](Self::watch), in one round trip less: WATCH travels with `body`'s first call.
+    ///
+    /// `body` starts before the keys are watched, so only what it reads through `tx` is guarded.
+    /// Use `watch` if it also reads from a database or another connection.
+    pub fn watch_pipelined<T, E, F, Fut>(
+        &self,
+        keys: impl Args,
+        body: F,
+    ) -> impl Future<Output = Result<T, E>>
+    where
+        F: FnMut(Tx) -> Fut,
+        Fut: Future<Output = Result<T, E>>,
+        E: From<Error>,
+    {
+        Rounds::new(self, WATCH.command().args(keys), true).run(body)
     }
 }
 
@@ -79,6 +84,8 @@ impl Client {
 struct Rounds<'a> {
     client: &'a Client,
     request: Request,
+    /// Whether WATCH is sent without waiting for its reply. Any trouble ends that.
+    pipelined: bool,
     tenancy: Arc<Tenancy>,
     conflicts: u32,
     backoff: Backoff,
@@ -87,15 +94,35 @@ struct Rounds<'a> {
 }
 
 impl<'a> Rounds<'a> {
-    fn new(client: &'a Client, request: Request) -> Self {
+    fn new(client: &'a Client, watch: &mut Command, pipelined: bool) -> Self {
+        let mut request = Request::new(&WATCH, std::mem::take(watch));
+        if request.command.len() == 1 {
+            request.command.fail("there is no key to watch");
+        }
+        let pipelined = pipelined && request.command.failure().is_none();
         let backoff = Backoff::new(FIRST_PAUSE, LONGEST_PAUSE);
         Self {
             client,
             request,
+            pipelined,
             tenancy: Tenancy::new(client, true),
             conflicts: 0,
             backoff,
             outage: None,
+        }
+    }
+
+    async fn run<T, E, Fut>(mut self, mut body: impl FnMut(Tx) -> Fut) -> Result<T, E>
+    where
+        Fut: Future<Output = Result<T, E>>,
+        E: From<Error>,
+    {
+        loop {
+            let tx = self.begin().await?;
+            let result = body(tx).await;
+            if !self.end(result.is_err()).await? {
+                return result;
+            }
         }
     }
 
@@ -104,6 +131,14 @@ impl<'a> Rounds<'a> {
             let message =
                 "would run on another connection than this handle's; call it on the client";
             return Err(Error::usage(message).in_command("WATCH"));
+        }
+        if self.pipelined {
+            let began = Instant::now();
+            let Err(error) = self.send_ahead(began).await else { return Ok(Tx(self.handle())) };
+            self.release();
+            if error.kind() == ErrorKind::Usage || !self.ride_out(began).await {
+                return Err(error.in_command("WATCH"));
+            }
         }
         loop {
             let began = Instant::now();
@@ -128,9 +163,28 @@ impl<'a> Rounds<'a> {
         }
     }
 
+    /// Queues WATCH, and leaves it to the tenancy to look at the reply.
+    async fn send_ahead(&self, began: Instant) -> Result<()> {
+        let give_up = began + self.client.config().timeout;
+        let layout = self.client.core.topology.layout(give_up).await?;
+        let node = || {
+            let slot = if layout.is_cluster() { common_slot(self.request.keys())? } else { None };
+            Ok(layout.shard(slot).primary.clone())
+        };
+        let pooled = &self.tenancy.bind(self.client, node, give_up).await?.pooled;
+        pooled.set_dirty(true);
+        let watch = [&self.request.command].into_iter();
+        let ticket = pooled.link.clone().try_submit(watch, 1, None, Waker::noop());
+        let lost = || Error::new(ErrorKind::Connection, "the connection was lost");
+        self.tenancy.expect_watch(ticket.ok_or_else(lost)?);
+        Ok(())
+    }
+
     /// Gives the link back, and returns whether the closure is to run again.
     async fn end(&mut self, failed: bool) -> Result<bool> {
         let watch = self.tenancy.update(|watch| watch.spent = true);
+        // A closure that sent nothing has left WATCH in flight.
+        let _ = self.tenancy.confirm_watch().await;
         if let Some(bound) = self.tenancy.bound() {
             // UNWATCH would wait behind whatever the closure left in flight.
             let link = &bound.pooled.link;
@@ -174,6 +228,7 @@ impl<'a> Rounds<'a> {
     }
 
     async fn ride_out(&mut self, since: Instant) -> bool {
+        self.pipelined = false;
         self.client.core.topology.suspect();
         let new = || Attempts::new(self.client.config(), since, None, Duration::ZERO);
         self.outage.get_or_insert_with(new).next(self.client.telemetry()).await

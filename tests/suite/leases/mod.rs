@@ -4,3 +4,4 @@ mod blocking;
 mod pool;
 mod state;
 mod watch;
+mod watch_pipelined;

@@ -14,7 +14,7 @@ use crate::failures::{direct, fails, proxied};
 use crate::runners::on_every_topology;
 
 /// An increment that loses updates unless the key is watched.
-async fn add_one(tx: &Tx) -> respire::Result<i64> {
+pub(super) async fn add_one(tx: &Tx) -> respire::Result<i64> {
     let count = tx.get("n").decode::<Option<i64>>().await?.unwrap_or(0) + 1;
     tx.multi(tx.set("n", count)).await.map(|()| count)
 }
