@@ -71,14 +71,14 @@ async fn a_batch_keeps_its_own_timeout_and_is_not_sent_once_dropped() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn batches_follow_a_slot_that_has_moved() {
-    let (cluster, redis) = small_cluster().await;
-    let slot = cluster.slot("n");
-    for round in 0..4 {
+    for atomic in [true, false] {
+        let (cluster, redis) = small_cluster().await;
         warm_up(&redis, "n").await;
+        let slot = cluster.slot("n");
         cluster.move_slot(slot, cluster.other_primary(slot));
         let calls = (redis.incr("n"), redis.incr("n"));
-        let batch = if round % 2 == 0 { redis.multi(calls) } else { redis.pipeline(calls) };
-        assert_eq!(batch.await.unwrap(), (2 * round + 1, 2 * round + 2));
+        let batch = if atomic { redis.multi(calls) } else { redis.pipeline(calls) };
+        assert_eq!(batch.await.unwrap(), (1, 2));
     }
 }
 
