@@ -6,7 +6,7 @@ use std::{fmt, iter};
 use respire_resp::FromReply;
 
 use crate::topic::TopicKey;
-use crate::{Error, ErrorKind, Kind};
+use crate::{Error, ErrorKind, Event, Kind};
 
 /// What fits in an event of two cache lines.
 const INLINE: usize = 110;
@@ -98,12 +98,12 @@ impl Message {
         TopicKey(self.kind, self.pattern().unwrap_or_else(|| self.channel()))
     }
 
-    /// The bytes that it holds outside itself.
+    /// The bytes that it counts for in a buffer.
     #[inline]
-    pub(crate) fn heap_size(&self) -> usize {
+    pub(crate) fn size(&self) -> usize {
         match &self.storage {
-            Storage::Inline { .. } => 0,
-            Storage::Shared(bytes) => bytes.len(),
+            Storage::Inline { .. } => size_of::<Event>(),
+            Storage::Shared(bytes) => size_of::<Event>() + bytes.len(),
         }
     }
 
@@ -137,8 +137,8 @@ mod tests {
             let message = Message::new(Kind::Pattern, b"n*", b"news", &payload).unwrap();
             assert_eq!(message.pattern(), Some(&b"n*"[..]));
             assert_eq!((message.channel(), message.payload()), (&b"news"[..], &payload[..]));
-            assert_eq!(message.heap_size() == 0, len + 6 <= INLINE);
+            assert_eq!(message.size() == 128, len + 6 <= INLINE);
         }
-        assert_eq!(size_of::<crate::Event>(), 128);
+        assert_eq!(size_of::<crate::inbox::Entry>(), 128);
     }
 }

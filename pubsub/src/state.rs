@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use tokio::sync::Notify;
 
 use crate::Options;
+use crate::batch::Batch;
 use crate::frame::Frame;
 use crate::inbox::Inbox;
 use crate::registry::{Effect, LinkId, ReaderId, Registry};
@@ -150,21 +151,35 @@ impl State {
                 if recipient.staged.is_empty() {
                     self.staged.push(reader);
                 }
-                recipient.staged.push(start..end);
+                match recipient.staged.last_mut() {
+                    Some(last) if last.end == start => last.end = end,
+                    _ => recipient.staged.push(start..end),
+                }
             }
         }
         if end > 0 {
             // Gaps that earlier frames gave rise to come first.
             self.apply_effects();
         }
-        for reader in self.staged.drain(..) {
-            let Some(recipient) = &mut self.recipients[reader] else { continue };
-            let mut inbox = recipient.mailbox.inbox.lock();
-            if let Some(gap) = self.registry.take_owed(reader) {
-                inbox.push_gap(gap);
+        let recipient = |reader: &ReaderId| self.recipients[*reader].as_ref();
+        let staged = |reader: &ReaderId| recipient(reader).map_or(&[][..], |it| &it.staged);
+        for alike in self.staged.chunk_by(|one, other| staged(one) == staged(other)) {
+            let messages = staged(&alike[0]).iter().cloned().flatten().filter_map(message);
+            let batch = if alike.len() > 1 { Batch::of(messages.clone()) } else { None };
+            for reader in alike {
+                let Some(recipient) = recipient(reader) else { continue };
+                let mut inbox = recipient.mailbox.inbox.lock();
+                if let Some(gap) = self.registry.take_owed(*reader) {
+                    inbox.push_gap(gap);
+                }
+                if !batch.as_ref().is_some_and(|batch| inbox.try_share(batch)) {
+                    inbox.push(messages.clone());
+                }
+                self.wakers.extend(inbox.waker.take());
             }
-            inbox.push(recipient.staged.drain(..).flatten().filter_map(message));
-            self.wakers.extend(inbox.waker.take());
+        }
+        for reader in self.staged.drain(..) {
+            self.recipients[reader].iter_mut().for_each(|recipient| recipient.staged.clear());
         }
         end
     }

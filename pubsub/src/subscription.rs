@@ -1,6 +1,5 @@
 //! Reading a subscription.
 
-use std::collections::VecDeque;
 use std::fmt;
 use std::future::poll_fn;
 use std::ops::Deref;
@@ -10,6 +9,7 @@ use std::task::{Context, Poll, ready};
 use futures_core::Stream;
 use tokio::task::coop;
 
+use crate::inbox::Helping;
 use crate::{Event, Handle, Hub};
 
 /// A stream of messages and gaps. Dropping it unsubscribes.
@@ -18,15 +18,14 @@ use crate::{Event, Handle, Hub};
 #[must_use = "dropping a subscription unsubscribes"]
 pub struct Subscription {
     handle: Handle,
-    /// Events that are out of the inbox, so that most reads take no lock.
-    taken: VecDeque<Event>,
+    taken: Helping,
 }
 
 impl Subscription {
     pub(crate) fn new(hub: Hub) -> Self {
         let shared = hub.shared();
         let (reader, mailbox) = shared.update(|state| state.add_reader(shared.options.buffer));
-        Self { handle: Handle { hub, reader, mailbox }, taken: VecDeque::new() }
+        Self { handle: Handle { hub, reader, mailbox }, taken: Helping::default() }
     }
 
     /// The next event, or `None` once the hub is closed. Cancelling this loses nothing.
@@ -61,7 +60,7 @@ impl Stream for Subscription {
         if self.taken.is_empty() {
             ready!(self.poll_refill(cx));
         }
-        Poll::Ready(self.taken.pop_front())
+        Poll::Ready(self.taken.next())
     }
 }
 

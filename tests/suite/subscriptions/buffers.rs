@@ -26,6 +26,22 @@ async fn a_burst_arrives_whole_and_in_order() {
 }
 
 #[tokio::test]
+async fn of_one_burst_each_reader_gets_its_own_channels_in_order() {
+    let server = Server::start();
+    let redis = connect(&server.url(), "").await;
+    let mut readers = Vec::new();
+    for own in [&[0][..], &[0], &[0, 1], &[0, 1], &[1], &[0, 2], &[0, 1, 2], &[0, 1, 2], &[0]] {
+        readers.push((own, redis.subscribe(own).await.unwrap()));
+    }
+    server.call(["EVAL", "for n = 0, 2999 do redis.call('PUBLISH', n % 3, n) end", "0"]);
+    for (own, reader) in &mut readers {
+        for n in (0..3000).filter(|n| own.contains(&(n % 3))) {
+            assert_eq!(number(&message(reader).await), n);
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_paused_reader_loses_a_counted_tail_and_holds_up_nobody() {
     const SENT: usize = 200_000;
     const BUFFER: usize = 1 << 20;
