@@ -10,6 +10,8 @@ use crate::target::FAR;
 pub(crate) enum Metric {
     /// Thousands of operations a second.
     Rate,
+    /// Nanoseconds that pass for each operation.
+    Time,
     /// CPU nanoseconds for each operation.
     Cpu,
     /// Median microseconds.
@@ -46,6 +48,7 @@ impl Metric {
     pub(crate) fn of(self, sample: &Sample) -> f64 {
         match self {
             Self::Rate => sample.rate / 1000.0,
+            Self::Time => 1e9 / sample.rate,
             Self::Cpu => sample.cpu,
             Self::P50 => sample.p50,
             Self::P99 => sample.p99,
@@ -60,6 +63,7 @@ impl Metric {
     pub(crate) fn label(self) -> &'static str {
         match self {
             Self::Rate => "k/s",
+            Self::Time => "ns",
             Self::Cpu => "CPU ns",
             Self::P50 => "p50 µs",
             Self::P99 => "p99 µs",
@@ -77,6 +81,11 @@ impl Metric {
 }
 
 impl Goal {
+    /// A ratio that is shown, and held to no bound.
+    pub(crate) fn shown(metric: Metric, against: Against) -> Self {
+        Self(metric, against, f64::INFINITY)
+    }
+
     /// How respire stands. `None` if someone needed did not run.
     pub(crate) fn verdict(self, results: &Results) -> Option<String> {
         let Self(metric, against, bound) = self;
@@ -89,7 +98,11 @@ impl Goal {
             }
         };
         let Summary { median: ratio, spread } = results.ratio(name, metric)?;
-        let stands = format!("{ratio:.2}× {whose} ±{:.0}%", spread * 100.0);
+        let decimals = if ratio < 0.1 { 3 } else { 2 };
+        let stands = format!("{ratio:.decimals$}× {whose} ±{:.0}%", spread * 100.0);
+        if bound.is_infinite() {
+            return Some(stands);
+        }
         if metric != Metric::Rate {
             return Some(format!("{stands} (≤ {bound:.2}): {}", word(ratio <= bound)));
         }

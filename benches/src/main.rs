@@ -17,7 +17,7 @@ static ALLOCATOR: Allocator = Allocator;
 struct Options {
     /// Only rows whose name holds one of these, in any letter case
     filters: Vec<String>,
-    /// Only these tables: goals, features
+    /// Only these tables: goals, codec, pool, local, features
     #[arg(long, value_delimiter = ',')]
     table: Vec<String>,
     /// Timed rounds for each contestant [default: 15, and 5 for the features]

@@ -1,6 +1,8 @@
 //! A row of a table: one piece of work, who does it, and how they take turns.
 
-use std::cell::Cell;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
 use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
@@ -11,7 +13,7 @@ use crate::data::{Data, USUAL};
 use crate::goal::{Goal, Metric};
 use crate::meter::{Round, Sample};
 use crate::results::{Results, Rounds};
-use crate::target::{FAR, Kind, Target, Targets};
+use crate::target::{FAR, Kind, Target, Targets, cores};
 
 /// A contestant's name, and what runs one round for it. That gives `None` if it cannot do the work.
 pub(crate) type Entrant = (&'static str, fn(Trial<'_>) -> LocalBoxFuture<'_, Option<Sample>>);
@@ -46,7 +48,7 @@ pub(crate) struct Trial<'a> {
     pub(crate) round: Round,
     /// Calls a second, in an open loop.
     pub(crate) arrivals: Option<f64>,
-    filled: &'a Cell<bool>,
+    filled: &'a AtomicBool,
 }
 
 /// How much is measured.
@@ -61,7 +63,7 @@ pub struct Plan {
 impl Trial<'_> {
     /// In a row's first round, empties the servers and gives a client to fill them with.
     pub(crate) async fn first(self) -> Option<respire::Client> {
-        if self.filled.replace(true) { None } else { Some(self.target.emptied().await) }
+        if self.filled.swap(true, Relaxed) { None } else { Some(self.target.emptied().await) }
     }
 }
 
@@ -109,7 +111,7 @@ impl Row {
         wanted: &dyn Fn(&str) -> bool,
     ) -> Results {
         let round_trips = self.counts_round_trips.then(|| self.round_trips(targets)).flatten();
-        let filled = Cell::new(false);
+        let filled = AtomicBool::new(false);
         let mut trial = self.trial(targets.get(self.kind), plan.length, &filled);
         if self.open_loop {
             trial.arrivals = Some(self.top_rate(trial) / 2.0);
@@ -136,7 +138,7 @@ impl Row {
         Results { all: all.into_iter().map(|(_, rounds)| rounds).collect(), round_trips }
     }
 
-    fn trial<'a>(&self, target: &'a Target, length: Duration, filled: &'a Cell<bool>) -> Trial<'a> {
+    fn trial<'a>(&self, target: &'a Target, length: Duration, filled: &'a AtomicBool) -> Trial<'a> {
         let (&Self { data, size, tasks, .. }, round) = (self, Round { length, counting: false });
         Trial { target, data, size, tasks, round, arrivals: None, filled }
     }
@@ -147,7 +149,15 @@ impl Row {
             true => Builder::new_current_thread(),
             false => Builder::new_multi_thread(),
         };
-        runtime.enable_all().build().expect("a runtime").block_on(run(trial))
+        let mut round = || runtime.enable_all().build().expect("a runtime").block_on(run(trial));
+        if self.kind != Kind::Apart {
+            return round();
+        }
+        let pinned = || {
+            core_affinity::set_for_current(cores()[0]);
+            round()
+        };
+        thread::scope(|scope| scope.spawn(pinned).join().expect("the round"))
     }
 
     /// The best rate that any peer keeps up in a closed loop.
@@ -161,7 +171,7 @@ impl Row {
 
     /// How many respire makes in one turn of the work.
     fn round_trips(&self, targets: &mut Targets) -> Option<f64> {
-        let filled = Cell::new(false);
+        let filled = AtomicBool::new(false);
         let trial = self.trial(targets.get(Kind::Delayed(FAR)), FAR * 3, &filled);
         let sample = self.run(&self.entrants[0], Trial { tasks: 1, ..trial })?;
         Some(Metric::RoundTrips.of(&sample))

@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use core_affinity::CoreId;
 use respire_tests::{Certificates, Cluster, Server};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
@@ -18,12 +19,19 @@ pub(crate) const FAR: Duration = Duration::from_millis(20);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
     Plain,
+    /// One server on the last core, and the client on the first. Otherwise the kernel now and then
+    /// wakes one on the other's core, where it waits for a time slice of milliseconds.
+    Apart,
     Unix,
     Tls,
     /// Three primaries.
     Cluster,
     /// One server, whose replies come this late.
     Delayed(Duration),
+}
+
+pub(crate) fn cores() -> Vec<CoreId> {
+    core_affinity::get_core_ids().expect("the cores")
 }
 
 /// A running deployment.
@@ -52,6 +60,10 @@ impl Target {
     fn start(kind: Kind) -> Self {
         match kind {
             Kind::Plain => Self::Plain(Server::start()),
+            Kind::Apart => {
+                let last = cores().last().expect("a core").id;
+                Self::Plain(Server::builder().config("server_cpulist", last).start())
+            }
             Kind::Unix => Self::Unix(Server::start()),
             Kind::Tls => {
                 let certificates = Certificates::generate();

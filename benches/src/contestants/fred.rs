@@ -46,7 +46,7 @@ impl Reader for Fred {
 
 impl Batcher for Fred {
     async fn pipeline(&mut self, entries: &'static [Entry]) -> Vec<Option<String>> {
-        // On a cluster, this is the faster of its two ways.
+        // Its pipelines are slower than calls made at once, and across nodes keep no order either.
         if self.0.is_clustered() {
             return get_each(self.clone(), entries).await;
         }

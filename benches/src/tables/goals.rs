@@ -51,7 +51,7 @@ fn latency() -> Vec<Row> {
             .goals(goals.as_flattened())
     };
     let open = Row::new("GET, open loop at half the best peer's rate", entrants!(strings::get));
-    let open = open.tasks(64).current_thread().goals(&[Goal(P99, Best, 1.0)]);
+    let open = open.on(Kind::Apart).tasks(64).current_thread().goals(&[Goal(P99, Best, 1.0)]);
     vec![
         alone("multi-threaded"),
         alone("current-thread").current_thread(),

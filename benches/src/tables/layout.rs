@@ -16,7 +16,7 @@ impl Layout {
     pub(super) fn header(self, names: &[&str]) -> String {
         let (before, after) = match self {
             Self::Goals => ("Figure", "Goal"),
-            Self::Compact => ("Round trips", "Throughput, CPU to the best peer's"),
+            Self::Compact => ("Our round trips", "Throughput, CPU to the best peer's"),
         };
         let rule = "--:|".repeat(names.len());
         format!("| Work | {before} | {} | {after} |\n|---|---|{rule}---|", names.join(" | "))
@@ -58,7 +58,7 @@ fn compact(work: &str, names: &[&str], results: &Results) -> String {
     });
     let ratio = |metric| {
         let ratio = results.ratio(results.best(metric)?, metric)?.median;
-        let lost = if metric == Metric::Rate { ratio < 1.0 } else { ratio > 1.0 };
+        let lost = if metric == Metric::Rate { ratio < 0.995 } else { ratio > 1.005 };
         Some(if lost { format!("**{ratio:.2}×**") } else { format!("{ratio:.2}×") })
     };
     let ratios: Vec<_> = [Metric::Rate, Metric::Cpu].into_iter().filter_map(ratio).collect();

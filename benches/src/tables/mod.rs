@@ -16,8 +16,8 @@ macro_rules! entrants {
 
 /// Erases the type of a work's future.
 macro_rules! entrant {
-    ($name:expr, $work:expr) => {{
-        let entrant: $crate::row::Entrant = ($name, |trial| Box::pin($work(trial)));
+    ($name:expr, $work:expr $(, $argument:expr)?) => {{
+        let entrant: $crate::row::Entrant = ($name, |trial| Box::pin($work(trial $(, $argument)?)));
         entrant
     }};
 }
@@ -25,6 +25,7 @@ macro_rules! entrant {
 mod features;
 mod goals;
 mod layout;
+mod parts;
 
 use self::layout::Layout;
 pub(crate) use self::layout::rounded;
@@ -46,19 +47,18 @@ pub struct Table {
 
 /// Every table.
 pub fn all() -> Vec<Table> {
+    let goals =
+        |name, caption, rows| Table { name, caption, rows, rounds: 15, layout: Layout::Goals };
     vec![
-        Table {
-            name: "goals",
-            rows: goals::rows(),
-            rounds: 15,
-            caption: "The goals. ± is half the distance between the quartiles.",
-            layout: Layout::Goals,
-        },
+        goals("goals", "The goals. ± is half the distance between the quartiles.", goals::rows()),
+        goals("codec", "The codec.", parts::codec()),
+        goals("pool", "The pool, over connections that cost nothing.", parts::pool()),
+        goals("local", "The local cache: what each thread takes for a hit.", parts::local_cache()),
         Table {
             name: "features",
+            caption: "Each feature at three sizes: thousands a second / CPU ns for each.",
             rows: features::rows(),
             rounds: 5,
-            caption: "Each feature at three sizes: thousands a second / CPU ns for each.",
             layout: Layout::Compact,
         },
     ]

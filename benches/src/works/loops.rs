@@ -137,22 +137,27 @@ pub(super) async fn arrive(
 ) -> Sample {
     let count = (rate * trial.round.length.as_secs_f64()) as usize;
     let (report, mut reports) = mpsc::unbounded_channel();
-    let mut latencies = Vec::with_capacity(count);
-    let (meter, start) = (Meter::start(trial.round), Instant::now());
-    for n in 0..count {
+    // Filled, so that no page of it is first touched while calls wait.
+    let mut latencies = vec![Duration::MAX; count];
+    let (meter, start, warm_up) = (Meter::start(trial.round), Instant::now(), count / 5);
+    for n in 0..warm_up + count {
         let due = start + Duration::from_secs_f64(n as f64 / rate);
         while Instant::now() < due {
             yield_now().await;
-            latencies.extend(std::iter::from_fn(|| reports.try_recv().ok()));
+            while let Ok((place, latency)) = reports.try_recv() {
+                latencies[place] = latency;
+            }
         }
         let (call, report) = (call(n), report.clone());
         tokio::spawn(async move {
             call.await;
-            report.send(due.elapsed())
+            n.checked_sub(warm_up).map(|place| report.send((place, due.elapsed())))
         });
     }
     drop(report);
-    while reports.recv_many(&mut latencies, count).await > 0 {}
-    assert_eq!(latencies.len(), count, "every reply is right");
-    meter.finish(count as u64, latencies)
+    while let Some((place, latency)) = reports.recv().await {
+        latencies[place] = latency;
+    }
+    assert!(!latencies.contains(&Duration::MAX), "every reply is right");
+    meter.finish((warm_up + count) as u64, latencies)
 }

@@ -4,9 +4,12 @@
 mod loops;
 
 pub(crate) mod caches;
+pub(crate) mod codec;
 pub(crate) mod collections;
 pub(crate) mod documents;
+pub(crate) mod local_cache;
 pub(crate) mod messages;
+pub(crate) mod pools;
 pub(crate) mod raw;
 pub(crate) mod recipes;
 pub(crate) mod streams;
