@@ -14,6 +14,9 @@ use crate::row::Trial;
 
 /// A round is lengthened to this for each task, so that starting and stopping stay a small part.
 const FOR_EACH_TASK: Duration = Duration::from_micros(25);
+/// An open loop's round is cut into this many, and gives the latencies of the one with the median
+/// p99. One stall of the machine for a millisecond would otherwise be the p99 of the whole round.
+const WINDOWS: usize = 9;
 
 /// `repeat!(trial, state, |state, n| turn)`: each of the trial's tasks evaluates `state`, and then
 /// takes one turn after another. Task `t` numbers its turns `t`, `t + tasks` and so on.
@@ -159,5 +162,11 @@ pub(super) async fn arrive(
         latencies[place] = latency;
     }
     assert!(!latencies.contains(&Duration::MAX), "every reply is right");
-    meter.finish((warm_up + count) as u64, latencies)
+    let mut windows: Vec<_> = latencies.chunks_mut(count.div_ceil(WINDOWS).max(1)).collect();
+    windows.iter_mut().for_each(|window| window.sort_unstable());
+    windows.sort_by_key(|window| window[window.len() * 99 / 100]);
+    meter.finish(
+        (warm_up + count) as u64,
+        windows.get(windows.len() / 2).map_or(Vec::new(), |window| window.to_vec()),
+    )
 }
