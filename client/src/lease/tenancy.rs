@@ -15,6 +15,7 @@ use crate::request::Request;
 use crate::spec::Session;
 use crate::{Address, Client, Error, ErrorKind, Result};
 
+#[derive(Default)]
 pub(crate) struct Tenancy {
     /// The server that the caller chose, if any.
     chosen: Option<Address>,
@@ -24,7 +25,7 @@ pub(crate) struct Tenancy {
     watch: Option<Mutex<Watch>>,
     /// A WATCH whose reply has not been looked at.
     unconfirmed: Mutex<Option<Ticket>>,
-    /// Held for writing by a command that must be alone in flight.
+    /// Held by each call that is under way, and for writing by one that must be alone in flight.
     traffic: RwLock<()>,
 }
 
@@ -66,15 +67,7 @@ impl Tenancy {
             Scope::Node(address) => Some(address.clone()),
             Scope::Lease(outer) => outer.chosen.clone(),
         };
-        let watch = watch.then(Mutex::default);
-        Arc::new(Self {
-            chosen,
-            migrated: None,
-            bound: OnceCell::new(),
-            watch,
-            unconfirmed: Mutex::default(),
-            traffic: RwLock::new(()),
-        })
+        Arc::new(Self { chosen, watch: watch.then(Mutex::default), ..Self::default() })
     }
 
     /// A watch on the node that is importing the slot of `watch`'s keys, and has them already.
@@ -82,10 +75,8 @@ impl Tenancy {
         Arc::new(Self {
             chosen: Some(importer),
             migrated: Some(watch.keys().map(<[u8]>::to_vec).collect()),
-            bound: OnceCell::new(),
             watch: Some(Mutex::default()),
-            unconfirmed: Mutex::default(),
-            traffic: RwLock::new(()),
+            ..Self::default()
         })
     }
 
@@ -183,6 +174,8 @@ impl Tenancy {
     pub(crate) async fn before_transaction(&self, requests: &[&Request]) -> Result<Turn<'_>> {
         requests.iter().try_for_each(|request| self.check_migrated(request))?;
         self.bound().map_or(Ok(()), |bound| bound.multi.clone())?;
+        // Taken first, so that a watch which ends from here on sees that this is under way.
+        let turn = Turn::Shared(self.traffic.read().await);
         let mut second = false;
         self.update(|watch| {
             second = std::mem::replace(&mut watch.spent, true);
@@ -193,7 +186,12 @@ impl Tenancy {
             return Err(Error::usage(message));
         }
         self.confirm_watch().await?;
-        Ok(Turn::Shared(self.traffic.read().await))
+        Ok(turn)
+    }
+
+    /// Whether no call is in flight on `link`, or about to be.
+    pub(super) fn is_at_rest(&self, link: &Link) -> bool {
+        self.traffic.try_write().is_ok() && link.is_idle()
     }
 
     pub(super) fn expect_watch(&self, ticket: Ticket) {

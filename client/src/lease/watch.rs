@@ -186,9 +186,10 @@ impl<'a> Rounds<'a> {
         // A closure that sent nothing has left WATCH in flight.
         let _ = self.tenancy.confirm_watch().await;
         if let Some(bound) = self.tenancy.bound() {
-            // UNWATCH would wait behind whatever the closure left in flight.
+            // UNWATCH must not overtake a transaction that the closure left under way.
             let link = &bound.pooled.link;
-            if watch.cleared || (!watch.set_back && link.is_idle() && self.unwatch(link).await) {
+            let may_unwatch = || !watch.set_back && self.tenancy.is_at_rest(link);
+            if watch.cleared || (may_unwatch() && self.unwatch(link).await) {
                 bound.pooled.set_dirty(false);
             }
         }

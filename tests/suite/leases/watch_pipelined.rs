@@ -3,8 +3,9 @@
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
+use futures_util::FutureExt;
 use respire::{Client, Error, ErrorKind};
-use respire_tests::Server;
+use respire_tests::{Server, eventually};
 use tokio::task::JoinSet;
 
 use super::watch::add_one;
@@ -88,4 +89,20 @@ async fn it_follows_a_key_that_is_moving_and_one_that_has_moved() {
 
     let apart = redis.watch_pipelined(["a", "b"], |_| async { Ok::<_, Error>(()) });
     fails(apart.await, ErrorKind::Usage, "hash tag");
+}
+
+#[tokio::test]
+async fn a_transaction_that_outlives_its_closure_is_still_watched() {
+    let (server, redis) = direct(|b| b).await;
+    let (server, client) = (&server, &redis);
+    let begun = redis.watch_pipelined(["n"], |tx| async move {
+        let mut commit = Box::pin(async move { tx.multi(tx.incr("n")).await });
+        assert!((&mut commit).now_or_never().is_none());
+        let answered = || async { server.calls("watch") == 1 && client.stats().in_flight == 0 };
+        eventually("WATCH is answered", answered).await;
+        Ok::<_, Error>([commit])
+    });
+    let [commit] = begun.await.unwrap();
+    redis.set("n", 10).await.unwrap();
+    fails(commit.await, ErrorKind::Conflict, "a watched key changed");
 }
