@@ -74,7 +74,10 @@ impl Inbox {
     fn enlarge(&mut self, size: usize, is_told: bool) {
         let fits = |capacity| !is_told || capacity <= size.saturating_mul(2);
         let fitting = self.large.take().filter(|(_, capacity)| fits(*capacity));
-        let reclaimed = fitting.and_then(|(mut large, _)| large.try_reclaim(size).then_some(large));
+        // All of it, since its unused end alone would pass for a small block.
+        let reclaimed = fitting.and_then(|(mut large, capacity)| {
+            large.try_reclaim(capacity.max(size)).then_some(large)
+        });
         let mut next = reclaimed.unwrap_or_else(|| BytesMut::with_capacity(size));
         next.extend_from_slice(&self.buffer);
         self.buffer.clear();
@@ -108,10 +111,13 @@ impl Inbox {
         let mut block = self.buffer.split_to(whole).freeze();
         if self.oversized {
             let size = whole + self.buffer.capacity();
-            self.large = Some((self.change_block(), size));
-            // A value that shares its block must not keep one of many times its size alive.
+            let large = self.change_block();
+            // Neither a value that shares it nor a run of replies may keep alive a block of many
+            // times their size.
             if size / 3 > whole {
                 block = Bytes::copy_from_slice(&block);
+            } else {
+                self.large = Some((large, size));
             }
         }
         let mut start = 0;
@@ -168,4 +174,19 @@ impl Inbox {
         self.spare = BytesMut::new();
         self.extents = Vec::new();
     }
+}
+
+#[test]
+fn shorter_replies_do_not_keep_the_block_of_a_huge_one_alive() {
+    let mut inbox = Inbox::new(Limits::default(), 16 * 1024);
+    let mut keeps_block_after = |reply: String| {
+        for part in reply.as_bytes().chunks(LEAST_ROOM) {
+            inbox.room().extend_from_slice(part);
+            inbox.drain(|piece| assert_eq!(piece.as_slice(), reply.as_bytes()), |_| ()).unwrap();
+        }
+        inbox.keeps_large_block()
+    };
+    let list = |len| format!("*{len}\r\n{}", "$4\r\nitem\r\n".repeat(len));
+    let lens = [100_000, 100_000, 3_000, 3_000];
+    assert_eq!(lens.map(|len| keeps_block_after(list(len))), [true, true, false, true]);
 }
