@@ -88,13 +88,14 @@ impl Frames {
         let ((bytes, _), replies) = (&self.blocks[block], self.places.len());
         let unwrapped = Block::new(bytes).decode(range, |array| {
             let mut elements = array.items()?;
+            let announced = elements.len();
             while let Some(element) = elements.next_raw()?.filter(|raw| !is_error_reply(raw)) {
                 let start = element.as_ptr().addr() - bytes.as_ptr().addr();
                 self.places.push(Place { block, range: start..start + element.len() });
             }
-            Ok(elements.is_empty())
+            Ok(announced)
         });
-        let is_whole = matches!(unwrapped, Ok(true)) && self.places.len() == replies + len;
+        let is_whole = unwrapped == Ok(len) && self.places.len() == replies + len;
         self.places.drain(if is_whole { 0..replies } else { replies..self.places.len() });
         is_whole
     }
@@ -126,5 +127,20 @@ impl Frames {
 
     pub(crate) fn to_vec(&self) -> Vec<Bytes> {
         self.places.iter().map(|place| self.piece(place).into_bytes()).collect()
+    }
+}
+
+#[test]
+fn only_an_array_of_the_right_length_and_without_errors_is_unwrapped() {
+    let unwraps = |reply: &'static str| {
+        let (block, mut frames) = (Bytes::from(reply), Frames::default());
+        frames.push(Piece { block: &block, range: 0..block.len() }, 0);
+        let unwrapped = frames.unwrap_last(1);
+        assert_eq!(frames.to_vec(), [if unwrapped { ":1\r\n" } else { reply }]);
+        unwrapped
+    };
+    assert!(unwraps("*1\r\n:1\r\n"));
+    for other in ["_\r\n", "*0\r\n", "*1\r\n-E\r\n", "*2\r\n:1\r\n:2\r\n", "*2\r\n:1\r\n-E\r\n"] {
+        assert!(!unwraps(other), "{other:?}");
     }
 }

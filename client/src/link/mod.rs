@@ -177,7 +177,7 @@ impl Link {
 
     /// Queues `count` commands in one piece, if the link is open and has room. This is the hot path.
     ///
-    /// `term` is their start and their deadline, unless they have the client's timeout.
+    /// `term` is their start and their deadline, unless they have the link's timeout.
     #[inline(always)]
     pub(crate) fn try_submit<'c>(
         self: Arc<Self>,
@@ -274,8 +274,7 @@ impl Link {
     /// A server can hand an item to a blocked client that has hung up, if the push comes in the
     /// same turn of its event loop.
     pub(crate) fn fence(&self) {
-        let mut ping = Outbox::default();
-        ping.push(&Command::new("PING"));
+        let ping = Outbox::of([&Command::new("PING")].into_iter(), 1);
         let mut queue = self.queue.lock();
         if queue.closed.is_none() {
             queue.park_fence(ping, Deadline::new(Instant::now(), None, self.timeout));

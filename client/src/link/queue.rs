@@ -21,7 +21,7 @@ pub(super) struct Entry {
     pub(super) slot: usize,
     pub(super) len: usize,
     pub(super) replies: usize,
-    /// When it began, and its deadline. Without them it has the client's timeout from the driver's
+    /// When it began, and its deadline. Without them it has the link's timeout from the driver's
     /// next turn, which saves each caller a look at the clock.
     pub(super) term: Option<(Instant, Deadline)>,
 }

@@ -25,7 +25,8 @@ impl<'a> Block<'a> {
         Self { text, ..self }
     }
 
-    /// Like [`decode_with`](crate::decode_with), for the frame at `range`.
+    /// Like [`decode_with`](crate::decode_with), for the frame at `range`. A `Bytes` result shares
+    /// the buffer only if it is at least half of the whole buffer.
     #[inline]
     pub fn decode<T>(
         &self,

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use respire::{Bytes, Client, ErrorKind};
+use respire::{Batch, Bytes, Client, ErrorKind, Script};
+use respire_cache::NearCache;
 
 use crate::failures::{SHORT, direct, fails, proxied};
 use crate::runners::on_every_topology;
@@ -93,5 +94,44 @@ async fn an_error_in_a_pipeline_across_nodes_names_the_node_that_answered() {
         assert_eq!(error.reply().unwrap().decode::<String>().unwrap(), *key);
         let owner = cluster.owner(cluster.slot(key)).address().to_string();
         assert_eq!(error.address().unwrap().to_string(), owner);
+    }
+}
+
+#[test]
+fn a_transaction_is_checked_and_read_as_on_a_new_link() {
+    static ECHO: Script<String> = Script::new("return ARGV[1]");
+    on_every_topology(|redis| async move {
+        warm_up(&redis, "{t}").await;
+        let mut batch = Batch::new();
+        let echo = batch.push(redis.eval(&ECHO, ["{t}n"], ["unknown to the server"]));
+        let wrong = batch.push(redis.incr("{t}text"));
+        let count = batch.push(redis.incr("{t}n"));
+        let (_, replies) = redis.multi((redis.set("{t}text", "a"), batch)).each().await.unwrap();
+        assert_eq!(replies.get(echo).unwrap(), "unknown to the server");
+        fails(replies.get(wrong), ErrorKind::Server, "not an integer");
+        assert_eq!(replies.get(count).unwrap(), 1);
+
+        let with = |call| redis.multi((redis.incr("{t}n"), call));
+        fails(with(redis.command("GET").arg("{t}n").arg(1)).await, ErrorKind::Aborted, "nothing");
+        fails(with(redis.command("SELECT").arg(1)).await, ErrorKind::Usage, "transaction");
+        let empty = redis.multi((redis.mget([""; 0]), redis.incr("{t}n"))).await;
+        assert_eq!(empty.unwrap(), (vec![], 2));
+
+        redis.close().await;
+        fails(redis.multi(redis.incr("{t}n")).await, ErrorKind::Closed, "closed");
+        fails(redis.pipeline(redis.incr("{t}n")).await, ErrorKind::Closed, "closed");
+    });
+}
+
+#[tokio::test]
+async fn a_near_cache_hears_of_a_batchs_writes_at_once() {
+    let (_server, redis) = direct(|b| b).await;
+    warm_up(&redis, "n").await;
+    let near = NearCache::builder(&redis).build();
+    for n in 1..=200 {
+        let calls = (redis.incr("n"), redis.get("other"));
+        let batch = if n % 2 == 0 { redis.multi(calls) } else { redis.pipeline(calls) };
+        batch.await.unwrap();
+        assert_eq!(near.read(redis.get("n").decode::<i64>()).await.unwrap(), n);
     }
 }

@@ -157,7 +157,7 @@ impl<'a, 'r> Run<'a, 'r> {
     }
 
     async fn send(&self, group: &Group) -> Sent {
-        let Needs { exclusive, .. } = self.needs;
+        let exclusive = self.needs.exclusive;
         let carrier =
             Carrier::get(self.client, &group.node, exclusive, self.attempts.give_up).await?;
         let requests = group.members.iter().map(|(index, _)| &*self.requests[*index]);
