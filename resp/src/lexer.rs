@@ -142,6 +142,8 @@ pub(crate) fn skip_short_bulks(
         && let Some((body, rest)) = short_bulk(input)
         && body.len() <= longest
     {
+        // Each step waits for the last one's bytes, so later ones are called into the cache early.
+        std::hint::black_box(rest.get(512).copied().unwrap_or(0));
         (input, count) = (rest, count - 1);
     }
     (count, input)

@@ -17,7 +17,7 @@ use tokio::sync::broadcast;
 
 pub(crate) use self::fred::Fred;
 pub(crate) use self::redis_rs::{Deadpool, RedisRs, RedisRsCached, RedisRsCluster};
-pub(crate) use self::respire::{Respire, RespireLease, RespireNear};
+pub(crate) use self::respire::{Respire, RespireLease, RespireNear, RespirePipelined};
 pub(crate) use self::rustis::{Rustis, RustisCached, RustisExclusive};
 use crate::data::{Entry, Profile};
 use crate::target::Target;

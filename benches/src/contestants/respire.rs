@@ -17,6 +17,10 @@ use crate::target::Target;
 #[derive(Clone)]
 pub(crate) struct Respire(Client);
 
+/// respire, sending WATCH with the first read, as the peers do.
+#[derive(Clone)]
+pub(crate) struct RespirePipelined(Respire);
+
 /// respire, taking a lease for each call.
 #[derive(Clone)]
 pub(crate) struct RespireLease(Client);
@@ -88,13 +92,7 @@ impl Dedicated for Respire {
     async fn watch_and_add(&mut self, entries: &'static [Entry]) -> Vec<usize> {
         let keys = counters(entries);
         let keys = &keys[..];
-        let watching = self.0.watch(keys, |tx| async move {
-            let counts: Vec<usize> = tx.mget(keys).decode().await?;
-            let sets: Vec<_> =
-                keys.iter().zip(&counts).map(|(key, count)| tx.set(key, count + 1)).collect();
-            tx.multi(sets).await.map(|_| counts)
-        });
-        watching.await.unwrap()
+        self.0.watch(keys, |tx| add_one(tx, keys)).await.unwrap()
     }
 
     async fn push_and_pop(
@@ -105,6 +103,40 @@ impl Dedicated for Respire {
         self.0.rpush(queue, [job]).await.unwrap();
         self.0.blpop([queue], TTL).await.unwrap()
     }
+}
+
+impl Dedicated for RespirePipelined {
+    async fn for_tasks(target: &Target, tasks: usize) -> Option<Vec<Self>> {
+        Some(vec![Self::connect(target).await?; tasks])
+    }
+
+    async fn watch_and_add(&mut self, entries: &'static [Entry]) -> Vec<usize> {
+        let keys = &counters(entries)[..];
+        self.0.0.watch_pipelined(keys, |tx| add_one(tx, keys)).await.unwrap()
+    }
+
+    async fn push_and_pop(
+        &mut self,
+        queue: &'static str,
+        job: &'static str,
+    ) -> Option<(String, String)> {
+        self.0.push_and_pop(queue, job).await
+    }
+}
+
+impl Connect for RespirePipelined {
+    const NAME: &str = RESPIRE;
+
+    async fn connect(target: &Target) -> Option<Self> {
+        Respire::connect(target).await.map(Self)
+    }
+}
+
+async fn add_one(tx: respire::Tx, keys: &[&str]) -> respire::Result<Vec<usize>> {
+    let counts: Vec<usize> = tx.mget(keys).decode().await?;
+    let sets: Vec<_> =
+        keys.iter().zip(&counts).map(|(key, count)| tx.set(key, count + 1)).collect();
+    tx.multi(sets).await.map(|_| counts)
 }
 
 impl Contestant for Respire {

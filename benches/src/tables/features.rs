@@ -45,10 +45,12 @@ fn counted(name: &str, sizes: Sizes, tasks: usize, entrants: Vec<Entrant>) -> [R
 
 fn commands() -> Vec<[Row; 3]> {
     let watch = entrants!(writes::watch: Respire, RedisRs, Fred, RustisExclusive);
+    let pipelined = entrants!(writes::watch: RespirePipelined, RedisRs, Fred, RustisExclusive);
     let pop = entrants!(writes::push_and_pop: Respire, RedisRs, Fred, RustisExclusive);
     vec![
         counted("MULTI of # commands, each", [2, 10, 100], 64, entrants!(writes::multi)),
         counted("`watch` of # keys: MGET, then MULTI", [2, 5, 50], 16, watch),
+        counted("`watch_pipelined` of # keys", [2, 5, 50], 16, pipelined),
         counted("RPUSH, then BLPOP, of # bytes", BYTES, 16, pop),
         sized("SCAN of # keys, each", MANY, 1, entrants!(collections::scan)),
         sized("HSCAN of # fields, each", MANY, 1, entrants!(collections::hscan)),

@@ -126,7 +126,7 @@ impl Driver {
         let mut stream = self.link.stream.lock();
         let stream = stream.as_mut().ok_or_else(aborted)?;
         for _ in 0..MOST_ROUNDS {
-            match pin!(stream.read_buf(self.inbox.room())).poll(cx).map_err(lost)? {
+            match pin!(stream.read_buf(&mut self.inbox.room())).poll(cx).map_err(lost)? {
                 Poll::Pending => return Ok(()),
                 Poll::Ready(0) => {
                     return Err(Error::new(

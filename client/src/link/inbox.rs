@@ -2,7 +2,8 @@
 
 use std::mem;
 
-use bytes::{Bytes, BytesMut};
+use bytes::buf::Limit;
+use bytes::{BufMut, Bytes, BytesMut};
 use respire_resp::{Extent, Limits, ProtocolError, Scanner, flatten};
 
 use super::Piece;
@@ -23,6 +24,7 @@ pub(super) struct Inbox {
     /// The block of the last large reply, and its size. Fresh memory costs a page fault for every
     /// 4 KiB, so it is kept for a moment in case another follows.
     large: Option<(BytesMut, usize)>,
+    last_was_large: bool,
     scanner: Scanner,
     extents: Vec<Extent>,
 }
@@ -35,6 +37,7 @@ impl Inbox {
             block,
             oversized: false,
             large: None,
+            last_was_large: false,
             scanner: Scanner::new(limits),
             extents: Vec::new(),
         }
@@ -42,10 +45,12 @@ impl Inbox {
 
     /// The buffer, with room for the next read.
     #[inline]
-    pub(super) fn room(&mut self) -> &mut BytesMut {
+    pub(super) fn room(&mut self) -> Limit<&mut BytesMut> {
         // The block's start is still in the CPU's cache, and a whole reply is likelier to fit.
         if self.buffer.is_empty() && self.buffer.try_reclaim(self.block) {
-            return &mut self.buffer;
+            // What is read of a large reply before its length is known has to be copied.
+            let most = if self.last_was_large { LEAST_ROOM } else { usize::MAX };
+            return (&mut self.buffer).limit(most);
         }
         let room = self.buffer.capacity() - self.buffer.len();
         let missing = self.scanner.needed().saturating_sub(self.buffer.len());
@@ -54,7 +59,7 @@ impl Inbox {
         if room < least {
             self.make_room(missing + LEAST_ROOM);
         }
-        &mut self.buffer
+        (&mut self.buffer).limit(usize::MAX)
     }
 
     fn make_room(&mut self, room: usize) {
@@ -109,6 +114,7 @@ impl Inbox {
             return scanned;
         }
         let mut block = self.buffer.split_to(whole).freeze();
+        self.last_was_large = whole > self.block;
         if self.oversized {
             let size = whole + self.buffer.capacity();
             let large = self.change_block();

@@ -7,7 +7,7 @@ use std::io::IoSlice;
 use std::task::{Poll, Waker};
 use std::time::{Duration, Instant};
 
-use bytes::Bytes;
+use bytes::{BufMut, Bytes};
 use respire_resp::{Command, Limits, Scanner, decode};
 
 use super::inbox::Inbox;
@@ -285,10 +285,11 @@ impl World {
     }
 
     fn read(&mut self, most: usize) {
-        let room = self.inbox.room();
-        assert!(room.capacity() > room.len(), "a read with no room looks like the end");
-        let count = most.min(self.server.output.len()).min(room.capacity() - room.len());
-        room.extend_from_slice(&self.server.output[..count]);
+        let mut room = self.inbox.room();
+        let free = (room.get_ref().capacity() - room.get_ref().len()).min(room.remaining_mut());
+        assert!(free > 0, "a read with no room looks like the end");
+        let count = most.min(self.server.output.len()).min(free);
+        room.put_slice(&self.server.output[..count]);
         self.server.output.drain(..count);
         let mut is_stray = false;
         let on_reply = |reply: Piece<'_>| {

@@ -2,7 +2,7 @@
 //!
 //! When glibc is asked for a kilobyte or more, it first merges all the small blocks that were
 //! freed, and must then cut them up again for the elements. Asking last lets the elements reuse
-//! those blocks as they are, which takes a third off the cost of allocating a list of strings.
+//! those blocks as they are, which takes a quarter off the cost of a list of strings in a loop.
 
 use std::mem;
 
@@ -45,7 +45,11 @@ impl<T> Staged<T> {
         if self.full.is_empty() {
             return self.last;
         }
-        let mut all = Vec::with_capacity(self.full.len() * Self::CHUNK + self.last.len());
+        // The piece that is cut off keeps the list from joining free space when it is dropped,
+        // which would have everything merged too.
+        let len = self.full.len() * Self::CHUNK + self.last.len();
+        let mut all = Vec::with_capacity(len + 2);
+        all.shrink_to(len);
         self.full.iter_mut().chain([&mut self.last]).for_each(|chunk| all.append(chunk));
         all
     }
