@@ -82,6 +82,8 @@ fn a_reply_type_that_cannot_be_decoded() {
 #[test]
 fn options_that_exclude_each_other() {
     assert_told(r#"redis.set("a", 1).nx().xx()"#, &["`xx`", "Chosen"]);
+    assert_told(r#"redis.increx("a", 1).persist().enx()"#, &["`enx`", "Chosen"]);
+    assert_told(r#"redis.increx("a", 1).enx().persist()"#, &["`persist`", "Chosen"]);
 }
 
 #[test]

@@ -73,9 +73,9 @@ impl Client {
 
 /// The options of [`Client::increx`] and [`Client::increx_float`], which count in `N`.
 #[derive(Debug)]
-pub struct IncrEx<N, Expiry = Unset>(PhantomData<(N, Expiry)>);
+pub struct IncrEx<N, Expiry = Unset, Condition = Unset>(PhantomData<(N, Expiry, Condition)>);
 
-impl<T, N: Arg, E> Call<'_, T, IncrEx<N, E>> {
+impl<T, N: Arg, E, C> Call<'_, T, IncrEx<N, E, C>> {
     /// Adds nothing if the result would be below `min`.
     pub fn lbound(self, min: N) -> Self {
         self.option(|c| c.arg("LBOUND").arg(min))
@@ -90,26 +90,30 @@ impl<T, N: Arg, E> Call<'_, T, IncrEx<N, E>> {
     pub fn saturate(self) -> Self {
         self.option(|c| c.arg("SATURATE"))
     }
+}
 
+impl<'a, T, N, E> Call<'a, T, IncrEx<N, E>> {
     /// Applies `ttl` or `expire_at` only if the key has no expiry yet.
-    pub fn enx(self) -> Self {
+    pub fn enx(self) -> Call<'a, T, IncrEx<N, E, Chosen>> {
         self.option(|c| c.arg("ENX"))
     }
 }
 
-impl<'a, T, N> Call<'a, T, IncrEx<N>> {
+impl<'a, T, N, C> Call<'a, T, IncrEx<N, Unset, C>> {
     /// The key expires after `ttl`.
-    pub fn ttl(self, ttl: Duration) -> Call<'a, T, IncrEx<N, Chosen>> {
+    pub fn ttl(self, ttl: Duration) -> Call<'a, T, IncrEx<N, Chosen, C>> {
         self.option(|c| c.arg("PX").arg(Lifetime(ttl)))
     }
 
     /// The key expires at `time`.
-    pub fn expire_at(self, time: SystemTime) -> Call<'a, T, IncrEx<N, Chosen>> {
+    pub fn expire_at(self, time: SystemTime) -> Call<'a, T, IncrEx<N, Chosen, C>> {
         self.option(|c| c.arg("PXAT").arg(UnixMillis(time)))
     }
+}
 
+impl<'a, T, N> Call<'a, T, IncrEx<N>> {
     /// The key no longer expires.
-    pub fn persist(self) -> Call<'a, T, IncrEx<N, Chosen>> {
+    pub fn persist(self) -> Call<'a, T, IncrEx<N, Chosen, Chosen>> {
         self.option(|c| c.arg("PERSIST"))
     }
 }
