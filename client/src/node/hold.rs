@@ -19,10 +19,11 @@ const LONGEST_HOLD: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub(super) struct Hold {
-    /// All that the hot path reads. It changes only under the lock of `failover`.
+    /// All that the hot path reads. It changes only under the lock of `failovers`.
     pub(super) is_on: AtomicBool,
-    /// Stays after the hold has lapsed, so that one failover is not waited for twice.
-    failover: watch::Sender<Option<Failover>>,
+    /// Each stays after its hold has lapsed, so that it is not waited for twice. There may be
+    /// several, if only because one Sentinel is known by two addresses.
+    failovers: watch::Sender<Vec<Failover>>,
 }
 
 struct Failover {
@@ -33,12 +34,12 @@ struct Failover {
 impl Node {
     /// Holds writes back, unless that has been done for the failover that `leader` is leading.
     pub(crate) fn hold(&self, leader: &Address) {
-        self.hold.failover.send_if_modified(|failover| {
-            let is_new = failover.as_ref().is_none_or(|known| known.leader != *leader);
+        self.hold.failovers.send_if_modified(|failovers| {
+            let is_new = failovers.iter().all(|known| known.leader != *leader);
             if is_new {
                 let server = self.address();
                 tracing::info!(target: "respire::connection", %server, "failover; writes wait");
-                *failover = Some(Failover { leader: leader.clone(), since: Instant::now() });
+                failovers.push(Failover { leader: leader.clone(), since: Instant::now() });
                 self.hold.is_on.store(true, Relaxed);
             }
             is_new
@@ -47,9 +48,11 @@ impl Node {
 
     /// Takes the word of `sentinel` that at some time after `asked` it was leading no failover.
     pub(crate) fn release(&self, sentinel: &Address, asked: Instant) {
-        self.hold.failover.send_if_modified(|failover| {
-            let over = failover.take_if(|it| it.leader == *sentinel && it.since <= asked);
-            over.inspect(|_| self.hold.is_on.store(false, Relaxed)).is_some()
+        self.hold.failovers.send_if_modified(|failovers| {
+            let before = failovers.len();
+            failovers.retain(|it| it.leader != *sentinel || it.since > asked);
+            self.hold.is_on.fetch_and(!failovers.is_empty(), Relaxed);
+            failovers.len() < before
         });
     }
 
@@ -66,7 +69,7 @@ impl Node {
         if !self.hold.is_on.load(Relaxed) || requests.all(|request| request.spec().read_only) {
             return Ok(());
         }
-        let mut changes = self.hold.failover.subscribe();
+        let mut changes = self.hold.failovers.subscribe();
         while let Some(until) = self.held_until() {
             if self.is_removed() {
                 return Err(removed().at(self.address()));
@@ -82,8 +85,8 @@ impl Node {
     }
 
     fn held_until(&self) -> Option<Instant> {
-        let failover = self.hold.failover.borrow();
-        let until = failover.as_ref()?.since + LONGEST_HOLD;
+        let failovers = self.hold.failovers.borrow();
+        let until = failovers.last()?.since + LONGEST_HOLD;
         let is_on = Instant::now() < until;
         self.hold.is_on.fetch_and(is_on, Relaxed);
         is_on.then_some(until)

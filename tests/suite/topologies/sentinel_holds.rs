@@ -95,3 +95,15 @@ async fn writes_resume_when_the_sentinel_that_led_the_failover_dies() {
     set.sentinels()[0].kill();
     assert_eq!(redis.incr("a").await.unwrap(), 1);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_stuck_leader_that_is_known_by_two_names_is_waited_for_once() {
+    let set = start();
+    let port = set.sentinels()[0].port();
+    let url = format!("redis+sentinel://localhost:{port},127.0.0.1:{port}/{}", SentinelSet::NAME);
+    let redis = Client::builder(url).timeout(Duration::from_secs(20)).connect().await.unwrap();
+    until_listening(&set).await;
+    begin_stuck_failover(&set, Duration::from_secs(60));
+    until_held(&redis).await;
+    assert_eq!(redis.incr("a").await.unwrap(), 1);
+}
