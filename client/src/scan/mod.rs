@@ -40,7 +40,8 @@ const COUNT: u64 = 500;
 /// is an error item, and the scan goes on. Any other error is the last item; one of the kind
 /// [`Interrupted`](crate::ErrorKind::Interrupted) says that some items may have been missed.
 ///
-/// A scan reads from primaries, and asks for each page while the one before is being read. `O` says which options it has.
+/// A scan reads from primaries, and asks for each page while the one before is being read. `O`
+/// says which options it has.
 ///
 /// # Cancellation
 ///
@@ -166,7 +167,7 @@ impl<T, O> Scan<T, O> {
 
     fn with(mut self, change: impl FnOnce(&mut Request) -> &mut Command) -> Self {
         if let Some(pages) = &mut self.walk.pages {
-            change(&mut pages.request);
+            change(pages.amend());
         }
         self
     }

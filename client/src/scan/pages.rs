@@ -70,6 +70,13 @@ impl Pages {
         }
     }
 
+    /// The request, to be given another option. What was asked for ahead lacks it.
+    #[inline]
+    pub(super) fn amend(&mut self) -> &mut Request {
+        self.ahead = None;
+        &mut self.request
+    }
+
     /// The next page, which may be empty. After an error there are no more.
     pub(super) async fn next(&mut self) -> Option<Result<Page>> {
         let page = self.advance().await;
@@ -164,12 +171,13 @@ impl Pages {
     /// Takes the cursor that came over `link`. Any server accepts any cursor, but only the process
     /// that gave it means the same by it, so on another the walk starts again.
     async fn follow(&mut self, position: u64, link: &Arc<Link>) -> Result<()> {
+        let asked_at = self.cursor.as_ref().map(|cursor| cursor.position);
         let (run_id, epoch) = match self.cursor.take() {
             Some(last) if Arc::ptr_eq(&last.link, link) => (last.run_id, last.epoch),
             Some(last) => {
                 let run_id = self.run_id(link).await;
                 if run_id.is_none() || run_id != last.run_id {
-                    return self.start_again(link);
+                    return self.count_restart(link);
                 }
                 (run_id, last.epoch)
             }
@@ -179,11 +187,16 @@ impl Pages {
                 (run_id, custody.ok().flatten().and_then(|custody| custody.epoch))
             }
         };
+        let cursor_at = |position| Cursor { position, link: link.clone(), run_id, epoch };
         if position != 0 {
-            self.cursor = Some(Cursor { position, link: link.clone(), run_id, epoch });
+            self.cursor = Some(cursor_at(position));
             return Ok(());
         }
-        let Ok(custody) = self.custody(link).await else { return self.start_again(link) };
+        let Ok(custody) = self.custody(link).await else {
+            // The page may be as old as the reader's last pause. Only it is asked for again.
+            self.cursor = asked_at.map(cursor_at);
+            return self.count_restart(link);
+        };
         match &mut self.tour {
             Tour::Cluster { layout, shard, disturbed } => {
                 if let Some((custody, owners)) = custody.zip(layout.slots.as_deref()) {
@@ -198,7 +211,7 @@ impl Pages {
     }
 
     #[inline]
-    fn start_again(&mut self, link: &Link) -> Result<()> {
+    fn count_restart(&mut self, link: &Link) -> Result<()> {
         self.restarts += 1;
         if self.restarts > MOST_RESTARTS {
             return Err(interrupted("the server kept changing during the scan").at(&link.address));

@@ -196,3 +196,34 @@ async fn only_the_readers_own_wait_counts_against_the_timeout() {
         }
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_cluster_scan_ends_although_its_link_is_cut_in_every_pause() {
+    let (cluster, redis) = small_cluster().await;
+    let keys: BTreeSet<_> = (0..6).map(|n| format!("{{b}}{n}")).collect();
+    redis.mset(keys.iter().map(|key| (key, 1))).await.unwrap();
+    let owner = cluster.owner(respire::key_slot("b"));
+    let (mut scan, mut seen) = (redis.scan().page_size(2), BTreeSet::new());
+    while let Some(key) = scan.next().await {
+        seen.insert(key.unwrap());
+        // Its reply comes behind the page that was asked for ahead.
+        redis.get("b").await.unwrap();
+        owner.call(["CLIENT", "KILL", "TYPE", "normal"]);
+    }
+    assert_eq!(seen, keys);
+}
+
+#[tokio::test]
+async fn an_option_that_is_set_late_holds_from_the_next_page() {
+    let mock =
+        Mock::replying(|command| match (command.word(1).as_str(), command.word(5).as_str()) {
+            ("0", _) => "*2\r\n$1\r\n7\r\n*1\r\n$1\r\na\r\n",
+            ("7", "b") => "*2\r\n$1\r\n0\r\n*1\r\n$1\r\nb\r\n",
+            ("7", _) => "*2\r\n$1\r\n0\r\n*2\r\n$1\r\nb\r\n$1\r\nc\r\n",
+            _ => "-ERR unexpected\r\n",
+        });
+    let redis = Client::connect(mock.url()).await.unwrap();
+    let mut scan = redis.scan();
+    assert_eq!(scan.next().await.unwrap().unwrap(), "a");
+    assert_eq!(drain(&mut scan.matching("b")).await.unwrap(), ["b".into()].into());
+}
