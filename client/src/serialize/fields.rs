@@ -6,6 +6,7 @@ use respire_resp::{Arg, Command, DecodeError, FromReply, Pairs, Reply};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::reader::{Remains, remains_under};
 use super::write_fields::Absent;
 use super::{read_fields, write_fields};
 use crate::commands::EVAL;
@@ -26,8 +27,8 @@ apply('HDEL', 2, ARGV[1] + 1)"
     };
 }
 
-/// A field that ARGV does not name may be one that a flattened value has lost, which must go, or
-/// somebody else's, which must stay.
+/// A field that ARGV does not name may be one that a flattened or untagged value has lost, which
+/// must go, or somebody else's, which must stay.
 const REFUSE_STRAYS_THEN_WRITE: &str = concat!(
     "\
 local named = {}
@@ -36,8 +37,8 @@ for i = ARGV[1] + 2, #ARGV, 2 do named[ARGV[i]] = true end
 for _, name in ipairs(redis.call('HKEYS', KEYS[1])) do
   if not named[name] then
     return redis.error_reply('ERR nothing was written: the hash has the field \"' ..
-      name:sub(1, 64):gsub('%c', '?') .. '\", and serde does not say whether a value with `flatten` has ' ..
-      'lost it; `hset(key, Fields(&value))` keeps it, or drops it in a `multi` after `del`')
+      name:sub(1, 64):gsub('%c', '?') .. '\", and serde does not say whether a value with `flatten` or ' ..
+      '`untagged` has lost it; `hset(key, Fields(&value))` keeps it, or drops it in a `multi` after `del`')
   end
 end
 ",
@@ -101,8 +102,9 @@ impl Client {
     ///
     /// It sends `HSET`, or `EVAL` if there may be something to remove.
     ///
-    /// serde does not say which fields a struct with `#[serde(flatten)]` skips or has lost. So if
-    /// the hash has a field that such a struct does not mention, the call fails and writes nothing.
+    /// serde does not say which fields a struct with `#[serde(flatten)]` skips or has lost, nor
+    /// which belong to an untagged enum's other variants. So if the hash has a field that such a
+    /// value does not mention, the call fails and writes nothing.
     pub fn hset_fields<'de, T>(&self, key: impl Arg, value: &T) -> Call<'_, ()>
     where
         T: Serialize + Deserialize<'de>,
@@ -133,6 +135,12 @@ struct Noting<'a, T>(&'a T, &'a mut Absent);
 
 impl<'de, T: Serialize + Deserialize<'de>> Pairs for Noting<'_, T> {
     fn write_pairs(self, command: &mut Command) {
-        *self.1 = write_fields::write(command, self.0);
+        let (Self(value, absent), before) = (self, command.len());
+        *absent = write_fields::write(command, value);
+        match remains_under::<T>((command.len() - before) / 2 + absent.names.len()) {
+            Remains::Nothing => {}
+            Remains::Field(name) => absent.names.push(name.as_bytes()),
+            Remains::Unknown => absent.incomplete = true,
+        }
     }
 }

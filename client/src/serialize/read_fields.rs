@@ -1,5 +1,7 @@
 //! Field names and their texts, as a struct or a map.
 
+use std::borrow::Cow;
+
 use respire_resp::{DecodeError, Reply};
 use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, Error, MapAccess, Visitor};
 
@@ -10,6 +12,7 @@ use super::read_text::{Guess, Text, is_json};
 /// them, which keeps the time linear for a large flattened map.
 const MOST_PASSES: usize = 64;
 
+#[derive(Clone, Copy)]
 struct Field<'de> {
     name: &'de [u8],
     value: Text<'de>,
@@ -108,10 +111,17 @@ impl<'de> Deserializer<'de> for Record<'_, 'de> {
     fn deserialize_struct<V: Visitor<'de>>(
         self,
         _: &'static str,
-        _: &'static [&'static str],
+        names: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, ReadError> {
-        visitor.visit_map(Entries { fields: self.0, may_buffer: false })
+        let mut fields = Cow::Borrowed(self.0);
+        // These may be an enum's tag and content, whose type is known only after the tag.
+        if let [tag, _] = names
+            && let Some(at @ 1..) = fields.iter().position(|field| field.name == tag.as_bytes())
+        {
+            fields.to_mut().swap(0, at);
+        }
+        visitor.visit_map(Entries { fields: &fields, may_buffer: false })
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {

@@ -1,4 +1,4 @@
-//! Asks a type how it would read one of its fields, without any data.
+//! Asks a type how it would read its fields, without any data.
 
 use std::cell::Cell;
 use std::fmt::{self, Display};
@@ -35,6 +35,29 @@ pub(super) fn reader_of<'de, T: Deserialize<'de>>(name: &[u8], written: &Command
     reader.get()
 }
 
+/// What another variant of an enum may have left in a hash, which the reader would not ignore.
+#[derive(Clone, Copy)]
+pub(super) enum Remains {
+    Nothing,
+    /// The content that stands beside a tag.
+    Field(&'static str),
+    /// There is no tag, so the variant is told by the fields that are there.
+    Unknown,
+}
+
+/// What remains under a `T` that has written `count` fields.
+pub(super) fn remains_under<'de, T: Deserialize<'de>>(count: usize) -> Remains {
+    let remains = Cell::new(Remains::Nothing);
+    let _ = T::deserialize(Outline { count, remains: &remains });
+    remains.get()
+}
+
+/// The name of an adjacently tagged enum's content. Its visitor is known by how it describes itself.
+fn content_field(fields: &[&'static str], visitor: &dyn Expected) -> Option<&'static str> {
+    let [_, content] = fields else { return None };
+    visitor.to_string().starts_with("adjacently").then_some(content)
+}
+
 /// Ends the reading, once the question is answered.
 #[derive(Debug)]
 struct Stop;
@@ -68,6 +91,48 @@ macro_rules! look_inside {
             visitor.visit_newtype_struct(self)
         }
     };
+}
+
+/// A record that is not entered.
+struct Outline<'a> {
+    count: usize,
+    remains: &'a Cell<Remains>,
+}
+
+impl<'de> Deserializer<'de> for Outline<'_> {
+    type Error = Stop;
+
+    look_inside!();
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit
+        unit_struct seq tuple tuple_struct enum identifier ignored_any
+    }
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
+        if is_buffer(&visitor) {
+            self.remains.set(Remains::Unknown);
+        }
+        Err(Stop)
+    }
+
+    fn deserialize_map<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Stop> {
+        Err(Stop)
+    }
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Stop> {
+        if self.count == 1
+            && let Some(content) = content_field(fields, &visitor)
+        {
+            self.remains.set(Remains::Field(content));
+        }
+        Err(Stop)
+    }
 }
 
 /// A record of one field.
@@ -107,7 +172,7 @@ impl<'de> Deserializer<'de> for Record<'_> {
         visitor: V,
     ) -> Result<V::Value, Stop> {
         // Such an enum knows the type of its content only after its tag.
-        if fields.len() == 2 && (&visitor as &dyn Expected).to_string().starts_with("adjacently") {
+        if content_field(fields, &visitor).is_some() {
             let mut last = self.written.iter().skip(self.written.len().saturating_sub(2));
             self.tag = last.next().zip(last.next());
         }

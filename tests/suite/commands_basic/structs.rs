@@ -241,6 +241,7 @@ enum Internal {
 enum Adjacent {
     Text(String),
     Any(Value),
+    Nothing,
 }
 
 #[test]
@@ -296,5 +297,43 @@ fn a_struct_that_borrows_can_be_written() {
             ["12345", "3", "12345"].map(some)
         );
         Ok(())
+    });
+}
+
+#[test]
+fn an_enums_content_may_come_before_its_tag() {
+    on_one_server(|redis| async move {
+        // A large hash has no order, and a small one has that of its first writes.
+        redis.hset("k", [("content", ""), ("kind", "")]).await?;
+        for text in ["\"a\"", "7", "{}"] {
+            comes_back(&redis, "k", Adjacent::Text(text.into())).await?;
+            comes_back(&redis, "k", Adjacent::Any(text.into())).await?;
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_variant_without_content_removes_that_of_the_last() {
+    on_one_server(|redis| async move {
+        comes_back(&redis, "k", Adjacent::Text("a".into())).await?;
+        comes_back(&redis, "k", Adjacent::Nothing).await.map(drop)
+    });
+}
+
+#[test]
+fn an_untagged_variant_is_not_written_where_it_would_be_read_as_another() {
+    #[derive(Debug, PartialEq, Serialize, Deserialize)]
+    #[serde(untagged)]
+    enum Contact {
+        Mail { address: String },
+        Phone { number: String },
+    }
+    on_one_server(|redis| async move {
+        comes_back(&redis, "k", Contact::Mail { address: "a".into() }).await?;
+        comes_back(&redis, "k", Contact::Mail { address: "b".into() }).await?;
+        let phone = Contact::Phone { number: "7".into() };
+        fails(redis.hset_fields("k", &phone).await, ErrorKind::Server, "has the field \"address\"");
+        comes_back(&redis, "other", phone).await.map(drop)
     });
 }
