@@ -22,7 +22,7 @@ pub enum ErrorKind {
     Decode,
     /// The call cannot be made as it was written, or not from where it was made.
     Usage,
-    /// The hub was closed.
+    /// The hub was closed, or its runtime is shutting down.
     Closed,
 }
 

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 
 use respire_resp::Args;
 use tokio::runtime;
+use tokio::task::JoinHandle;
 
 use crate::driver::Running;
 use crate::state::Shared;
@@ -22,8 +23,10 @@ pub struct Hub(Arc<Owner>);
 /// Held by users' handles but not by the task, so that the last handle ends the task.
 struct Owner {
     shared: Arc<Shared>,
-    spawn: Box<dyn Fn(&runtime::Handle) + Send + Sync>,
+    spawn: Box<Spawn>,
 }
+
+type Spawn = dyn Fn(&runtime::Handle) -> JoinHandle<()> + Send + Sync;
 
 impl Hub {
     /// A hub whose connections come from `connector`.
@@ -32,7 +35,7 @@ impl Hub {
         let (for_task, connector) = (shared.clone(), Arc::new(connector));
         let spawn = Box::new(move |runtime: &runtime::Handle| {
             let running = Running { shared: for_task.clone(), connector: connector.clone() };
-            runtime.spawn(driver::run(Arc::new(running)));
+            runtime.spawn(driver::run(Arc::new(running)))
         });
         Self(Arc::new(Owner { shared, spawn }))
     }
@@ -65,8 +68,12 @@ impl Hub {
         if !running.load(Ordering::Acquire) {
             let runtime = runtime::Handle::try_current()
                 .map_err(|error| Error::from_cause(ErrorKind::Usage, error))?;
-            if !running.swap(true, Ordering::AcqRel) {
-                (self.0.spawn)(&runtime);
+            // A runtime that is shutting down drops the task at once. Waiting for it would spin.
+            if !running.swap(true, Ordering::AcqRel) && (self.0.spawn)(&runtime).is_finished() {
+                return Err(Error::new(
+                    ErrorKind::Closed,
+                    "the hub or its runtime is shutting down",
+                ));
             }
         }
         Ok(())

@@ -10,7 +10,7 @@ use futures_core::Stream;
 use tokio::task::coop;
 
 use crate::inbox::Helping;
-use crate::{Event, Handle, Hub};
+use crate::{ErrorKind, Event, Handle, Hub};
 
 /// A stream of messages and gaps. Dropping it unsubscribes.
 ///
@@ -45,7 +45,9 @@ impl Subscription {
         let poll = self.handle.mailbox.inbox.lock().poll_take(cx, &mut self.taken);
         if poll.is_ready() {
             budget.made_progress();
-        } else if let Err(error) = self.handle.hub.start() {
+        } else if let Err(error) = self.handle.hub.start()
+            && error.kind() != ErrorKind::Closed
+        {
             tracing::warn!(%error, "subscriptions are stopped until they are used in a runtime");
         }
         poll

@@ -183,3 +183,12 @@ async fn a_server_that_is_out_of_step_is_replaced() {
         assert_eq!(events(&mut news).await, ["last", "Reconnect"]);
     }
 }
+
+#[test]
+fn subscribing_on_a_runtime_that_is_shutting_down_fails_instead_of_spinning() {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let (rig, ending) = (Rig::new(&[1], None), runtime.handle().clone());
+    drop(runtime);
+    let error = ending.block_on(rig.hub.subscribe(Kind::Channel, ["a"])).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Closed);
+}
