@@ -75,9 +75,12 @@ impl<K: FromReply, V: FromReply> FromReply for (K, V) {
     ) -> Result<C, DecodeError> {
         let pairs = reply.pairs()?;
         let mut collection = with_capacity(pairs.capacity::<Self>());
-        pairs.each(K::from_reply, |key, value| {
-            V::from_reply(value).map(|value| add(&mut collection, (key, value)))
-        })?;
+        pairs.each(
+            #[inline(always)]
+            |key| key.decode(),
+            #[inline(always)]
+            |key, value| value.decode().map(|value| add(&mut collection, (key, value))),
+        )?;
         Ok(collection)
     }
 }

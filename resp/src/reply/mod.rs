@@ -81,7 +81,7 @@ impl<'r, 'a> Reply<'r, 'a> {
     }
 
     /// Converts the value to `T`.
-    #[inline]
+    #[inline(always)]
     pub fn decode<T: FromReply>(self) -> Result<T, DecodeError> {
         T::from_reply(self)
     }
