@@ -129,26 +129,6 @@ pub(crate) fn short_bulk(input: &[u8]) -> Option<(&[u8], &[u8])> {
     Some((body, rest.strip_prefix(b"\r\n")?))
 }
 
-/// Passes over up to `count` short bulk strings, and gives how many are left and what follows.
-///
-/// Out of line, the loop is laid out without jumps.
-#[inline(never)]
-pub(crate) fn skip_short_bulks(
-    mut input: &[u8],
-    mut count: usize,
-    longest: usize,
-) -> (usize, &[u8]) {
-    while count > 0
-        && let Some((body, rest)) = short_bulk(input)
-        && body.len() <= longest
-    {
-        // Each step waits for the last one's bytes, so later ones are called into the cache early.
-        std::hint::black_box(rest.get(512).copied().unwrap_or(0));
-        (input, count) = (rest, count - 1);
-    }
-    (count, input)
-}
-
 /// Reads the commonest pieces when they are complete, and leaves all else to [`lex`].
 #[inline(always)]
 pub(crate) fn common(input: &[u8]) -> Option<(Head<'_>, &[u8])> {

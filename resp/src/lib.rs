@@ -16,6 +16,7 @@ mod limits;
 mod number;
 mod protocol_error;
 mod reply;
+mod run;
 mod scanner;
 mod token;
 mod value;

@@ -3,6 +3,7 @@ use smallvec::SmallVec;
 use crate::Limits;
 use crate::lexer::{self, Head, Kind, SHORTEST_VALUE, Stop};
 use crate::protocol_error::{Fault, ProtocolError};
+use crate::run::Walk;
 
 /// Where a frame ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -124,9 +125,9 @@ impl Scanner {
             let mut max_bulk = self.limits.bulk;
             if level.shape == Shape::Counted {
                 if level.left > 0 && rest.first() == Some(&b'$') {
-                    let before = level.left;
-                    (level.left, rest) = lexer::skip_short_bulks(rest, before, max_bulk);
-                    searched = if level.left < before { 0 } else { searched };
+                    let end = Walk { rest, left: level.left, longest: max_bulk }.skip();
+                    searched = if end.left < level.left { 0 } else { searched };
+                    (rest, level.left) = (end.rest, end.left);
                 }
                 if level.left == 0 {
                     let Some(parent) = self.parents.pop() else {
