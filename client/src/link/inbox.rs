@@ -187,7 +187,7 @@ fn shorter_replies_do_not_keep_the_block_of_a_huge_one_alive() {
     let mut inbox = Inbox::new(Limits::default(), 16 * 1024);
     let mut keeps_block_after = |reply: String| {
         for part in reply.as_bytes().chunks(LEAST_ROOM) {
-            inbox.room().extend_from_slice(part);
+            inbox.room().put_slice(part);
             inbox.drain(|piece| assert_eq!(piece.as_slice(), reply.as_bytes()), |_| ()).unwrap();
         }
         inbox.keeps_large_block()
