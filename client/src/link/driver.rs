@@ -14,6 +14,7 @@ use tokio::time::Sleep;
 use super::inbox::Inbox;
 use super::ledger::Ledger;
 use super::pace::{Flush, Pace};
+use super::vigil::Vigil;
 use super::{Link, SMALL, Sharing};
 use crate::config::Config;
 use crate::{Error, ErrorKind, Result};
@@ -33,6 +34,7 @@ pub(super) struct Driver {
     ledger: Ledger,
     inbox: Inbox,
     pace: Pace,
+    vigil: Vigil,
     unflushed: bool,
     stalled: bool,
     last_turn: Instant,
@@ -57,6 +59,7 @@ impl Driver {
             ledger: Ledger::new(now, config.timeout),
             inbox: Inbox::new(config.limits, block),
             pace: Pace::new(sharing.crowd()),
+            vigil: Vigil::default(),
             unflushed: false,
             stalled: false,
             last_turn: now,
@@ -112,11 +115,13 @@ impl Driver {
                 }
             }
             Flush::AfterCallers => cx.waker().wake_by_ref(),
-            Flush::AfterSockets => _ = pin!(tokio::task::yield_now()).poll(cx),
+            Flush::AfterSockets => wake_after_sockets(cx),
         }
         self.pace.wake(self.ledger.len(), queued_for);
         if self.ledger.has_deliveries() || !self.pace.wakers.is_empty() {
             cx.waker().wake_by_ref();
+        } else if !hold && self.pace.is_alone() && self.vigil.goes_on(self.ledger.len(), now) {
+            wake_after_sockets(cx);
         }
         self.set_alarm(cx, now, rang);
         Ok(closed && !hold && !crowded && !self.ledger.is_wanted())
@@ -136,6 +141,7 @@ impl Driver {
                 }
                 Poll::Ready(count) => self.link.telemetry.bytes_received.add(count),
             }
+            self.vigil.received();
             let (mut stray, mut replies) = (None, 0);
             let scanned = self.inbox.drain(
                 |reply| {
@@ -179,6 +185,7 @@ impl Driver {
                 Poll::Ready(count) => {
                     self.link.telemetry.bytes_sent.add(count);
                     self.ledger.wrote(count, now);
+                    self.vigil.wrote(now);
                 }
             }
             self.unflushed = true;
@@ -292,6 +299,11 @@ impl Drop for Driver {
             self.end(Error::new(ErrorKind::Connection, "the connection's runtime has shut down"));
         }
     }
+}
+
+/// Has the runtime look at its sockets, and then run this task again.
+fn wake_after_sockets(cx: &mut Context<'_>) {
+    let _ = pin!(tokio::task::yield_now()).poll(cx);
 }
 
 fn aborted() -> Error {

@@ -15,6 +15,7 @@ mod queue;
 #[cfg(test)]
 mod tests;
 mod ticket;
+mod vigil;
 
 use std::future::poll_fn;
 use std::sync::atomic::AtomicBool;

@@ -73,6 +73,11 @@ impl Pace {
         self.holds = if hold { self.holds + 1 } else { 0 };
     }
 
+    /// Whether the callers use no other link.
+    pub(super) fn is_alone(&self) -> bool {
+        self.crowd.is_none()
+    }
+
     pub(super) fn is_holding(&self) -> bool {
         self.holds > 0
     }
