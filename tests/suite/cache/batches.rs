@@ -109,7 +109,7 @@ async fn a_frozen_shard_costs_a_batch_only_its_own_ids() {
     let cache = patient(&redis).budget(super::rig::ms(1500)).build();
     read(&db, &patient(&redis).build(), (0..30).collect()).await;
     read(&db, &cache, vec![0]).await;
-    let port_of = |id: &u64| cluster.owner(cluster.slot(&format!("t:{{{id}}}"))).port();
+    let port_of = |id: &u64| cluster.owner(cluster.slot(format!("t:{{{id}}}"))).port();
     let lost: Vec<_> = (0..30).filter(|id| port_of(id) == port_of(&0)).collect();
     cluster.owner(cluster.slot("t:{0}")).freeze();
     assert_eq!(
