@@ -192,7 +192,7 @@ impl Attempts {
 /// The error of a call whose attempts failed with `earlier` and then with `later`.
 ///
 /// A retry that began just before the deadline says only that time ran out, which would hide why.
-pub(crate) fn latest_error(earlier: Option<&Error>, later: Error) -> Error {
+pub(super) fn latest_error(earlier: Option<&Error>, later: Error) -> Error {
     let Some(earlier) = earlier else { return later };
     let may_have_run = earlier.may_have_run() || later.may_have_run();
     let routine = matches!(earlier.code(), Some("MOVED" | "ASK" | "REDIRECT" | "NOSCRIPT"));

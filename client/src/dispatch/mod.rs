@@ -24,7 +24,7 @@ use tracing::{Instrument, Span};
 
 use self::admit::Needs;
 pub(crate) use self::admit::Shape;
-pub(crate) use self::attempts::{Attempts, latest_error};
+pub(crate) use self::attempts::Attempts;
 pub(crate) use self::carrier::allow_multi;
 pub(crate) use self::learn::Learned;
 pub(crate) use self::refusal::Refusal;

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 pub(crate) use self::tenancy::Tenancy;
 pub use self::watch::Tx;
 use crate::client::Scope;
-use crate::dispatch::{Attempts, Fate, latest_error};
+use crate::dispatch::{Attempts, Fate};
 use crate::{Client, Error, ErrorKind, Result};
 
 /// A connection of one's own, with every method of [`Client`].
@@ -41,7 +41,8 @@ impl Client {
                 return Ok(Lease(self.scoped(Scope::Lease(tenancy))));
             };
             let fate = attempts.unconnected(&error);
-            let error = latest_error(earlier.as_ref(), error);
+            // The deadline cuts some attempt short, which must not change the kind of the error.
+            let error = earlier.filter(|_| error.kind() == ErrorKind::Timeout).unwrap_or(error);
             if fate != Fate::NotRun || !attempts.next(self.telemetry()).await {
                 return Err(error);
             }
