@@ -169,6 +169,7 @@ fn admin() -> Vec<Decoder> {
 
 fn cluster() -> Vec<Decoder> {
     types! {
+        ClusterScanPage => r#"["0", []] ["0-{a}-17", ["a", "b"]]"#,
         ClusterNode => NODE,
         Vec<ClusterShard> => r#"[{"id": "s", "slots": [0, 9], "nodes": [{"id": "n", "port": 1,
             "tls-port": 2, "ip": "a", "endpoint": "a", "hostname": "", "role": "master",
