@@ -17,7 +17,7 @@ pub(super) struct Needs {
     pub(super) block: Option<Duration>,
     /// One is a WAIT, which counts only the writes of its own connection.
     pub(super) one_link: bool,
-    /// All of them can go straight onto a shared link.
+    /// All of them can go straight onto a link.
     pub(super) plain: bool,
 }
 
@@ -33,7 +33,7 @@ pub(super) fn begin(
     if let Some(prefix) = &sender.prefix {
         requests.iter_mut().for_each(|request| request.add_prefix(prefix));
     }
-    let needs = check(&sender.scope, requests, job);
+    let needs = sender.scope.check_open().and_then(|()| check(&sender.scope, requests, job));
     let mut observation = Observation::begin(&sender.core, requests, job.shape);
     let needs =
         needs.and_then(|needs| observation.ask_hooks(&sender.core, requests).map(|()| needs));
@@ -43,7 +43,6 @@ pub(super) fn begin(
 /// Refuses the whole job if one of its requests cannot be sent. Repeating it changes nothing.
 #[inline(always)]
 pub(super) fn check(scope: &Scope, requests: &mut [&mut Request], job: Job) -> Result<Needs> {
-    scope.check_open()?;
     let mut needs = Needs::of(job);
     let mut wrote = false;
     for request in requests {

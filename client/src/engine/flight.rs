@@ -61,9 +61,9 @@ impl Body for Request {
 
 pub(crate) enum Flight<'a, B> {
     Unsent,
-    /// The healthy case: it went straight onto a shared link, with no allocation.
+    /// The healthy case: it went straight onto a link, with no allocation.
     Sent(Ticket, Observation),
-    /// Anything else: no link, no room, a link of its own, several nodes or a second attempt.
+    /// Anything else: no link, no room, a link from the pool, several nodes or a second attempt.
     Retrying(BoxFuture<'a, (B, Result<Results>)>),
     /// With the link that answered a call.
     Done(Option<Arc<Link>>),
@@ -106,6 +106,9 @@ impl<'a, B: Body + 'a> Flight<'a, B> {
                     let (link, observation) = (ticket.link(), mem::take(observation));
                     match Results::if_clean(outcome, job.shape, body.count(), link) {
                         Ok(results) => {
+                            if job.shape == Shape::Transaction {
+                                sender.scope.lease().inspect(|lease| lease.committed());
+                            }
                             if finish::is_needed(&sender.core, &observation) {
                                 let server = Some(&link.address);
                                 let ending = Ending { results: Ok(&results), server, times };
@@ -211,6 +214,7 @@ fn complete(
     progress: Progress,
 ) -> impl Future<Output = Result<Results>> + Send {
     async move {
+        let _in_loop = sender.scope.lease().map(|lease| lease.jobs_in_loop.clone());
         let (mut times, mut first) = (Times { queued: Instant::now(), written: None }, None);
         let (needs, observation) = match progress {
             Progress::New => match Box::pin(learn::all(sender, requests, job)).await {
@@ -253,7 +257,8 @@ pub(crate) async fn call(sender: &Sender, mut request: Request) -> Result<Answer
 pub(super) fn ask_server(sender: &Sender, mut own: Request) -> BoxFuture<'_, Result<Results>> {
     Box::pin(async move {
         let (requests, job) = (&mut [&mut own], Job::SINGLE);
-        let needs = begin::check(&sender.scope, requests, job);
+        let scope = &sender.scope;
+        let needs = scope.check_open().and_then(|()| begin::check(scope, requests, job));
         let observation = Observation::begin(&sender.core, requests, job.shape);
         complete(sender, requests, job, Progress::Begun(needs, observation)).await
     })

@@ -1,6 +1,7 @@
 //! The connection that a lease or a watch holds, and what is known of its state.
 //!
-//! The retry loop calls `connect` and `before_sending` for each attempt, and then `after_attempt`.
+//! A healthy call goes straight onto `inline_link`. For any other, the retry loop calls `connect` and
+//! `before_sending` for each attempt, and then `after_attempt`.
 
 use std::future::poll_fn;
 use std::sync::Arc;
@@ -8,7 +9,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use respire_resp::Command;
 use tokio::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
@@ -33,8 +34,10 @@ pub(crate) struct LeaseState {
     watch: Option<Mutex<Watch>>,
     /// A pipelined WATCH whose reply has not been looked at.
     unconfirmed: Mutex<Option<Ticket>>,
-    /// Held by each call that is under way, and for writing by one that must be alone in flight.
+    /// Held by each call that the retry loop sends, and for writing by one that must be alone in flight.
     traffic: RwLock<()>,
+    /// Each job in the retry loop holds a clone, so that no later one overtakes it.
+    pub(super) jobs_in_loop: Arc<()>,
 }
 
 pub(super) struct Held {
@@ -70,6 +73,23 @@ pub(crate) struct Watch {
 pub(super) enum Permit<'a> {
     Shared(RwLockReadGuard<'a, ()>),
     Alone(RwLockWriteGuard<'a, ()>),
+}
+
+/// A permit to queue a job without waiting. A watch cannot end while it is held.
+pub(super) struct InlinePermit<'a> {
+    _traffic: RwLockReadGuard<'a, ()>,
+    watch: Option<MutexGuard<'a, Watch>>,
+}
+
+impl InlinePermit<'_> {
+    pub(super) fn queued(self, shape: Shape, requests: &[&mut Request]) {
+        let Some(mut watch) = self.watch else { return };
+        if shape == Shape::Transaction {
+            (watch.spent, watch.committing) = (true, true);
+        } else {
+            watch.wrote |= requests.iter().any(|request| !request.spec().read_only);
+        }
+    }
 }
 
 impl Held {
@@ -127,6 +147,24 @@ impl LeaseState {
             return Err(Error::usage("the `watch` that gave this handle has ended"));
         }
         if self.closed.load(Relaxed) { Err(closed()) } else { Ok(()) }
+    }
+
+    /// The held link, unless plain requests must first be checked or wait for something.
+    pub(super) fn inline_link(&self, shape: Shape) -> Option<(Arc<Link>, InlinePermit<'_>)> {
+        let (held, _traffic) = (self.held()?, self.traffic.try_read().ok()?);
+        let may_be_in_multi = !self.is_watch() && held.pooled.is_dirty();
+        let must_wait = Arc::strong_count(&self.jobs_in_loop) > 1
+            || held.node.are_writes_paused()
+            || (shape == Shape::Transaction && self.unconfirmed.lock().is_some());
+        let watch = self.watch.as_ref().map(Mutex::lock);
+        let is_spent = watch.as_ref().is_some_and(|watch| watch.spent);
+        let is_healthy = !(may_be_in_multi || must_wait || is_spent || held.is_asking());
+        is_healthy.then(|| (held.link().clone(), InlinePermit { _traffic, watch }))
+    }
+
+    /// Notes that a transaction which was queued inline has run.
+    pub(super) fn committed(&self) {
+        self.update(|watch| (watch.wrote, watch.cleared) = (true, true));
     }
 
     /// Checks a link out of `node`'s pool, unless one is held already. `migrated` is a request

@@ -163,7 +163,7 @@ impl Request {
     }
 
     /// Where its reply has names that start with the key prefix.
-    #[inline]
+    #[inline(always)]
     pub(super) fn prefixed_names(&self) -> Option<NamesInReply> {
         (self.prefixed && !self.strips_prefix_itself).then(|| NamesInReply::of(self.spec()))?
     }
@@ -183,14 +183,17 @@ impl Request {
         Self { command, rare: self.rare.clone(), ..*self }
     }
 
-    /// Where it may be read from. A command without keys asks about the server, not the data.
-    #[inline]
+    /// Where it may be read from.
+    #[inline(always)]
     pub(crate) fn read_from(&self, default: ReadFrom) -> ReadFrom {
         let wanted = self.options.read_from.unwrap_or(default);
+        if wanted != ReadFrom::Primary && self.suits_replica() { wanted } else { ReadFrom::Primary }
+    }
+
+    /// A command without keys asks about the server, not the data.
+    fn suits_replica(&self) -> bool {
         let spec = self.spec();
-        let may =
-            || spec.read_only && !spec.cursor && self.is_plain() && self.keys().next().is_some();
-        if wanted != ReadFrom::Primary && may() { wanted } else { ReadFrom::Primary }
+        spec.read_only && !spec.cursor && self.is_plain() && self.keys().next().is_some()
     }
 
     pub(crate) fn set_source(&mut self, source: Bytes, trusted: bool) {

@@ -8,8 +8,8 @@ use std::time::Duration;
 use respire_resp::Command;
 use tokio::time::Instant;
 
-use super::Sender;
 use super::request::{Job, Request, Shape, only_slot};
+use super::{Scope, Sender};
 use crate::ReadFrom;
 use crate::deadline::Deadline;
 use crate::net::link::{Link, Ticket};
@@ -25,8 +25,8 @@ pub(super) fn as_transaction<'c>(
     [&*MULTI].into_iter().chain(commands).chain([&*EXEC])
 }
 
-/// Queues plain requests without waiting, if they all go to one shared link that is open and has
-/// room. If not, the retry loop gets a link and waits for room on it.
+/// Queues plain requests without waiting, if they all go to one link that is open and has room.
+/// If not, the retry loop gets a link and waits for room on it.
 #[inline(always)]
 pub(super) fn try_submit(
     sender: &Sender,
@@ -35,27 +35,33 @@ pub(super) fn try_submit(
     timeout: Option<Duration>,
     waker: &Waker,
 ) -> Option<Ticket> {
-    let link = shared_link(sender, requests, job)?;
+    let (link, permit) = match &sender.scope {
+        _ if requests.is_empty() => return None,
+        Scope::Routed => (shared_link(sender, requests, job)?, None),
+        Scope::Lease(lease) => lease.inline_link(job.shape).map(|(link, it)| (link, Some(it)))?,
+        Scope::Node(_) => return None,
+    };
     // Otherwise the driver starts the deadline, which saves each caller a look at the clock.
     let deadline = (timeout.is_some() || sender.core.is_timed()).then(|| {
         let start = Instant::now();
         (start, Deadline::new(start, timeout, sender.core.config.timeout))
     });
     let commands = requests.iter().map(|request| &request.command);
-    if job.shape != Shape::Transaction {
+    let ticket = if job.shape != Shape::Transaction {
         link.try_submit(commands, requests.len(), deadline, waker)
     } else if link.multi_allowed.load(Relaxed) {
         link.try_submit(as_transaction(commands), requests.len() + 2, deadline, waker)
     } else {
         None
+    }?;
+    if let Some(permit) = permit {
+        permit.queued(job.shape, requests);
     }
+    Some(ticket)
 }
 
 #[inline(always)]
 fn shared_link(sender: &Sender, requests: &[&mut Request], job: Job) -> Option<Arc<Link>> {
-    if requests.is_empty() || !sender.scope.is_routed() {
-        return None;
-    }
     let layout = sender.core.topology.current();
     let layout = layout.as_ref()?;
     let mut slot = None;

@@ -203,7 +203,7 @@ impl Command {
 
     /// Appends the command to `out`, except for the arguments that are held by reference:
     /// `shared(out.len(), bytes)` is called where each of those belongs.
-    #[inline]
+    #[inline(always)]
     pub fn encode_split(&self, out: &mut Vec<u8>, mut shared: impl FnMut(usize, &Bytes)) {
         self.write(out, |out, bytes| shared(out.len(), bytes));
     }

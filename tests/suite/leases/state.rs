@@ -1,9 +1,14 @@
 //! A connection's state belongs to its lease, and ends with it.
 
-use std::future::ready;
+use std::future::{poll_fn, ready};
+use std::pin::pin;
+use std::task::Poll;
 
+use futures_util::FutureExt;
+use futures_util::future::join;
 use respire::{Client, ErrorKind, Value};
 use respire_tests::eventually;
+use tokio::task::consume_budget;
 
 use crate::failures::{SHORT, direct, fails, proxied};
 use crate::runners::on_every_topology;
@@ -102,4 +107,37 @@ async fn a_link_that_still_owes_a_reply_is_not_reused() {
     assert_ne!(link_id(&lease).await, id);
     assert_eq!(lease.command("ECHO").arg("x").await.unwrap(), Value::Bulk("x".into()));
     eventually("the old link is closed", || ready(server.clients() == 2)).await;
+}
+
+#[tokio::test]
+async fn a_call_does_not_overtake_an_earlier_one_that_has_had_to_yield() {
+    let (_server, redis) = direct(|b| b).await;
+    redis.set("db", 0).await.unwrap();
+    let lease = redis.lease().await.unwrap();
+    let (mut select, mut get) = (lease.command("SELECT").arg(1), lease.get("db"));
+    poll_fn(|cx| {
+        // With the task's budget spent, every lock of tokio's makes its caller yield.
+        while pin!(consume_budget()).poll(cx).is_ready() {}
+        assert!(select.poll_unpin(cx).is_pending() && get.poll_unpin(cx).is_pending());
+        Poll::Ready(())
+    })
+    .await;
+    let (selected, value) = join(select, get).await;
+    selected.unwrap();
+    assert_eq!(value.unwrap(), None);
+}
+
+#[tokio::test]
+async fn a_write_that_was_sent_before_its_lease_closed_may_have_run() {
+    let (server, redis) = direct(|b| b).await;
+    let lease = redis.lease().await.unwrap();
+    let handle = Client::clone(&lease);
+    server.call(["CLIENT", "PAUSE", "60000", "WRITE"]);
+    let has_arrived = || server.call(["INFO", "clients"]).text().contains("blocked_clients:1");
+    let close = async {
+        eventually("it has arrived", || async { has_arrived() }).await;
+        lease.close();
+    };
+    let (result, ()) = join(handle.incr("n"), close).await;
+    assert!(fails(result, ErrorKind::Closed, "closed").may_have_run());
 }

@@ -33,8 +33,11 @@ impl Run<'_, '_> {
         outcome: Outcome,
     ) {
         let topology = &self.sender.core.topology;
-        let (layout, node) = (topology.current().clone(), topology.node_of(link));
-        self.attempts.latest.lock().shared = true;
+        let (layout, node) = match self.sender.fixed_node() {
+            Some(leased) => (None, leased),
+            None => (topology.current().clone(), topology.node_of(link)),
+        };
+        self.attempts.latest.lock().shared = self.sender.scope.is_routed();
         let sent = Sent::Exchanged { link: link.clone(), outcome, all_asking: false };
         self.record(layout.as_deref(), &Group::of(node, units, false), sent);
     }

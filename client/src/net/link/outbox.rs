@@ -42,7 +42,7 @@ impl Outbox {
         self.len() == 0
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, command: &Command) {
         command.encode_split(&mut self.bytes, |offset, value| {
             self.shared_len += value.len();

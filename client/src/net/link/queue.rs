@@ -97,7 +97,7 @@ impl Queue {
     }
 
     /// Queues what `write` appends as one request, and returns the slot for its outcome.
-    #[inline]
+    #[inline(always)]
     pub(super) fn submit(
         &mut self,
         write: impl FnOnce(&mut Outbox),
@@ -111,7 +111,7 @@ impl Queue {
         slot
     }
 
-    #[inline]
+    #[inline(always)]
     fn append(
         &mut self,
         slot: usize,

@@ -24,6 +24,10 @@ pub(crate) struct Exclusive {
 }
 
 impl Exclusive {
+    pub(crate) fn is_dirty(&self) -> bool {
+        self.dirty.load(Relaxed)
+    }
+
     pub(crate) fn set_dirty(&self, dirty: bool) {
         self.dirty.store(dirty, Relaxed);
     }
@@ -61,7 +65,7 @@ impl Manager for Supplier {
     }
 
     fn is_reusable(&self, exclusive: &Exclusive) -> bool {
-        !exclusive.dirty.load(Relaxed)
+        !exclusive.is_dirty()
             && exclusive.generation == self.0.generation.load(Relaxed)
             && exclusive.link.is_idle()
             && exclusive.link.renew_at.is_none_or(|renew_at| Instant::now() < renew_at)

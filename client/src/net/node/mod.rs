@@ -227,7 +227,7 @@ impl Node {
 
     /// The current shared link, which may have failed. `None` while writes are held back, so that
     /// every call takes the way on which reads are told from writes.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn current_link(&self) -> Option<Arc<Link>> {
         if self.write_pause.is_on.load(Relaxed) {
             return None;
