@@ -67,9 +67,9 @@ pub use spec::{Merge, Since, Spec, key_slot};
 /// For respire's own crates. Anything here may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::api::coalescer::{Coalesce, Coalescer};
+    pub use crate::api::coalescer::{Coalesce, Coalescer, LARGEST_SHARED};
     pub use crate::api::per_client::per_client;
-    pub use crate::api::placement::key_on_each_primary;
+    pub use crate::api::placement::{is_routed, key_on_each_primary};
     pub use crate::api::replication::{
         Repeat, repeat_all_if_lost, repeat_if_lost, replication_id_lua,
     };

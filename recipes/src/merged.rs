@@ -16,7 +16,11 @@ pub(crate) trait MergedScript: Send + Sync + 'static {
 
     fn key(request: &Self::Request) -> &[u8];
 
-    /// Gives an answer for each request, or `None` if it was passed over and nothing was written.
+    fn goes_alone(_: &Self::Request) -> bool {
+        false
+    }
+
+    /// Gives an answer for each request, or `None` if it was passed over and may be sent again.
     fn run(
         &self,
         redis: &Client,
@@ -37,6 +41,10 @@ impl<S: MergedScript> Coalesce for Merged<S> {
         S::key(request)
     }
 
+    fn goes_alone(request: &S::Request) -> bool {
+        S::goes_alone(request)
+    }
+
     async fn send(
         &self,
         redis: &Client,
@@ -55,12 +63,15 @@ impl<S: MergedScript> Coalesce for Merged<S> {
                 if let Some(answer) = answer {
                     return Ok(answer);
                 }
-                let mut alone = self.0.run(redis, slice::from_ref(request), left).await?;
-                alone.pop().flatten().ok_or_else(|| {
-                    Error::new(ErrorKind::Decode, "the script's reply does not answer the request")
-                })
+                only_answer(self.0.run(redis, slice::from_ref(request), left).await?)
             });
         }
         Ok(join_all(results).await)
     }
+}
+
+/// The answer to a call with one request.
+pub(crate) fn only_answer<T>(mut answers: Vec<Option<T>>) -> Result<T> {
+    let message = "the script's reply does not answer the request";
+    answers.pop().flatten().ok_or_else(|| Error::new(ErrorKind::Decode, message))
 }

@@ -1,6 +1,9 @@
--- Left to itself, Lua rounds a large number that is put into text.
+-- Left to itself, Lua rounds a large number that is put into text. Formatting takes as long as a
+-- command does, and a call often needs one number many times.
+local formatted = {}
 local function digits(number)
-  return string.format('%.0f', number)
+  formatted[number] = formatted[number] or string.format('%.0f', number)
+  return formatted[number]
 end
 
 -- An integer as an argument. Some servers would write a round one with an exponent, and all write

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
 use respire::Result;
-use respire::internal::{Coalesce, Coalescer};
+use respire::internal::Coalescer;
 use tokio::runtime::{self, Handle};
 use tokio::time::{MissedTickBehavior, interval_at};
 
@@ -17,9 +17,6 @@ use super::id::{Id, unique};
 use super::record::{Record, Stored};
 use super::remote::Remote;
 use super::script::{self, Acquire, AcquireRequest, Finish, FinishRequest, Holder, LeaseAnswer};
-
-/// A larger record is written by a command of its own, so that it delays no other.
-const LARGEST_SHARED: usize = 16 << 10;
 
 /// The leases of one instance.
 pub(super) struct Leases {
@@ -103,15 +100,6 @@ impl Leases {
             lease.runtime.spawn(async {});
         }
     }
-
-    async fn finish(&self, request: FinishRequest) -> Result<bool> {
-        if request.record.size() <= LARGEST_SHARED {
-            return self.finish.call(request, None).await;
-        }
-        let requests = [request];
-        let alone = Box::pin(self.finish.command().send(&self.remote.redis, &requests, None));
-        alone.await?.pop().unwrap_or(Ok(false))
-    }
 }
 
 /// The task that renews the leases of one runtime, so that a reader's own work cannot delay that.
@@ -167,7 +155,7 @@ impl Lease {
     pub(super) async fn finish(mut self, record: Record) -> Result<bool> {
         self.stop_renewing();
         let request = FinishRequest { id: self.id.clone(), holder: self.holder, record };
-        let held = self.leases.finish(request).await;
+        let held = self.leases.finish.call(request, None).await;
         self.must_release = held.is_err();
         held
     }
@@ -189,7 +177,7 @@ impl Drop for Lease {
             let request = FinishRequest { id: self.id.clone(), holder, record: Record::previous() };
             let leases = self.leases.clone();
             // If this fails too, the lease runs out.
-            let release = async move { leases.finish(request).await };
+            let release = async move { leases.finish.call(request, None).await };
             self.runtime.spawn(self.leases.remote.redis.finish_before_close(release));
         }
     }

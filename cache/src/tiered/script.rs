@@ -4,7 +4,7 @@ use std::io::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
-use respire::internal::Coalesce;
+use respire::internal::{Coalesce, LARGEST_SHARED};
 use respire::{Arg, Bytes, Client, Command, Error, ErrorKind, Key, Result, Script};
 
 use super::id::Id;
@@ -119,6 +119,10 @@ impl Coalesce for Finish {
 
     fn key(request: &FinishRequest) -> &[u8] {
         request.id.key()
+    }
+
+    fn goes_alone(request: &FinishRequest) -> bool {
+        request.record.size() > LARGEST_SHARED
     }
 
     async fn send(

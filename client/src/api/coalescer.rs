@@ -17,12 +17,16 @@ use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout_at};
 
-use crate::api::placement::KeyPlacement;
+use crate::api::per_client::per_client;
+use crate::api::placement::{KeyPlacement, is_routed};
 use crate::net::runtime;
 use crate::{Client, Error, ErrorKind, Result};
 
 /// On a cluster, callers are counted by their slot modulo this.
 const SLOT_COUNTERS: usize = 1024;
+
+/// A request that stores more bytes than this should go alone, so that it delays no other.
+pub const LARGEST_SHARED: usize = 16 << 10;
 
 /// A command that can serve several requests at once.
 pub trait Coalesce: Send + Sync + 'static {
@@ -35,6 +39,11 @@ pub trait Coalesce: Send + Sync + 'static {
 
     /// A key of the request. On a cluster, only requests for one slot share a command.
     fn key(request: &Self::Request) -> &[u8];
+
+    /// Whether the request needs a command of its own.
+    fn goes_alone(_: &Self::Request) -> bool {
+        false
+    }
 
     /// Sends one command, with `timeout` if there is one, and gives a result for each request in
     /// order. `requests` is never empty.
@@ -52,13 +61,19 @@ pub struct Coalescer<C: Coalesce>(Arc<Shared<C>>);
 struct Shared<C: Coalesce> {
     command: C,
     redis: Client,
-    placement: OnceLock<KeyPlacement>,
-    /// A server that passes for a single one has refused keys of different slots.
-    refused_slots: AtomicBool,
+    placement: Arc<KnownPlacement>,
     /// The callers inside `call`, including those that have been answered and have yet to run.
     callers: AtomicU32,
     callers_by_slot: OnceLock<Box<[AtomicU32]>>,
     queues: Mutex<Vec<(Group, Vec<Waiting<C>>)>>,
+}
+
+/// What has been learned of a client's servers, which a short-lived coalescer need not ask again.
+#[derive(Default)]
+struct KnownPlacement {
+    reported: OnceLock<KeyPlacement>,
+    /// A server that passes for a single one has refused keys of different slots.
+    refused_slots: AtomicBool,
 }
 
 /// What requests must have in common to share a command.
@@ -86,8 +101,7 @@ impl<C: Coalesce> Coalescer<C> {
         Self(Arc::new(Shared {
             command,
             redis: redis.clone(),
-            placement: OnceLock::new(),
-            refused_slots: AtomicBool::new(false),
+            placement: if is_routed(redis) { per_client(redis) } else { Arc::default() },
             callers: AtomicU32::new(0),
             callers_by_slot: OnceLock::new(),
             queues: Mutex::default(),
@@ -120,7 +134,8 @@ impl<C: Coalesce> Coalescer<C> {
         let counter = shared.counter(slot);
         let has_company = counter.fetch_add(1, Relaxed) > 0;
         let _counted = Counted(counter);
-        if has_company && placement != Some(KeyPlacement::Hidden) && runtime::is_in_runtime() {
+        let may_share = placement != Some(KeyPlacement::Hidden) && !C::goes_alone(&request);
+        if has_company && may_share && runtime::is_in_runtime() {
             let (reply, replied) = oneshot::channel();
             let group =
                 Group { runtime: runtime::current_key(), slot, has_timeout: timeout.is_some() };
@@ -136,9 +151,9 @@ impl<C: Coalesce> Coalescer<C> {
 
 impl<C: Coalesce> Shared<C> {
     fn placement(&self) -> Option<KeyPlacement> {
-        match self.refused_slots.load(Relaxed) {
+        match self.placement.refused_slots.load(Relaxed) {
             true => Some(KeyPlacement::BySlot),
-            false => self.placement.get().copied(),
+            false => self.placement.reported.get().copied(),
         }
     }
 
@@ -243,7 +258,7 @@ impl<C: Coalesce> Shared<C> {
         if requests.len() == 1 || !is_refusal_of_keys(&error) {
             return requests.iter().map(|_| Err(error.clone())).collect();
         }
-        self.refused_slots.fetch_or(error.code() == Some("CROSSSLOT"), Relaxed);
+        self.placement.refused_slots.fetch_or(error.code() == Some("CROSSSLOT"), Relaxed);
         let left =
             timeout.zip(start).map(|(timeout, start)| timeout.saturating_sub(start.elapsed()));
         separately(left).await
@@ -262,7 +277,7 @@ impl<C: Coalesce> Shared<C> {
 
     async fn learn_placement(&self, timeout: Option<Duration>) {
         if let Some(placement) = self.redis.key_placement(timeout).await {
-            let _ = self.placement.set(placement);
+            let _ = self.placement.reported.set(placement);
         }
     }
 }

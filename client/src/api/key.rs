@@ -92,7 +92,11 @@ impl Key {
         key.push_str(open);
         match part.len() {
             0 => key.push('%'),
-            1..=LONGEST_PART => key.extend(percent_encode(part, RESERVED)),
+            1..=LONGEST_PART => match str::from_utf8(part) {
+                // Ids and digests, for which the encoder takes several times as long.
+                Ok(text) if is_alphanumeric(part) => key.push_str(text),
+                _ => key.extend(percent_encode(part, RESERVED)),
+            },
             _ => {
                 let _ = write!(key, "#{:x}", Sha256::digest(part));
             }
@@ -100,6 +104,11 @@ impl Key {
         key.push_str(close);
         Self { text: key, failure }
     }
+}
+
+/// Without an early exit, so that the compiler tests many bytes at a time.
+fn is_alphanumeric(bytes: &[u8]) -> bool {
+    bytes.iter().fold(true, |all, byte| all & byte.is_ascii_alphanumeric())
 }
 
 impl Arg for Key {

@@ -60,6 +60,11 @@ impl Client {
     }
 }
 
+/// Whether the handle's calls go to wherever their keys are, and not to one node or a lease.
+pub fn is_routed(redis: &Client) -> bool {
+    redis.scope().is_routed()
+}
+
 /// One key under `prefix` on each primary that can hold any.
 pub async fn key_on_each_primary(redis: &Client, prefix: &Key) -> Result<Vec<Key>> {
     // A hash tag in a prefix puts every key in one slot.

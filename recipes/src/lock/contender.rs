@@ -1,16 +1,19 @@
 //! What one contender sends to the server.
 
 use std::pin::pin;
-use std::slice;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use futures_util::future::join;
+use respire::internal::Coalescer;
 use respire::{Error, ErrorKind, Result};
 use tokio::time::{Instant, sleep};
 
 use super::resource::{Kind, Resource};
+use super::steps::{self, Reply, Store};
 use crate::eviction;
+use crate::merged::{Merged, only_answer};
 use crate::span::millis;
 use crate::token::random_hex;
 
@@ -18,9 +21,6 @@ const LONGEST_REPLICATION: Duration = Duration::from_secs(1);
 
 /// A renewal of several keys that takes this long may be held up by a slot that is moving.
 const SLOW_RENEWAL: Duration = Duration::from_millis(500);
-
-/// A word, the fencing number or the ticket, and the milliseconds to pause.
-pub(super) type Reply = (String, u64, u64);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Step {
@@ -56,7 +56,7 @@ pub(super) struct Place {
 #[derive(Clone, Copy)]
 struct Request<'a> {
     step: Step,
-    keys: &'a [String],
+    keys: &'a Arc<[String]>,
     lease: Duration,
     place: Place,
     is_listed: bool,
@@ -66,8 +66,9 @@ struct Request<'a> {
 pub(super) struct Contender {
     pub(super) resource: Resource,
     /// A random token, with a colon and the number of permits if that is not one.
-    id: String,
-    keys: Vec<String>,
+    id: Arc<str>,
+    keys: Arc<[String]>,
+    coalescer: Arc<Coalescer<Merged<Store>>>,
     /// A request for a lease went unanswered, so it may yet arrive after the release.
     unanswered: AtomicBool,
     /// The lease is stored without an expiry.
@@ -80,7 +81,9 @@ impl Contender {
         let keys = resource.kind.keys(resource.namespace.tag(&resource.name).as_str(), &token);
         let id = if permits == 1 { token } else { format!("{token}:{permits}") };
         let (unanswered, pinned) = Default::default();
-        Ok(Self { resource: resource.clone(), id, keys, unanswered, pinned })
+        let (id, keys) = (id.into(), keys.into());
+        let coalescer = resource.kind.store().coalescer(&resource.redis);
+        Ok(Self { resource: resource.clone(), id, keys, coalescer, unanswered, pinned })
     }
 
     pub(super) fn key(&self) -> &str {
@@ -120,7 +123,7 @@ impl Contender {
             Ok(matches!(answer?, Answer::Yes(_)))
         };
         let [lock, .., record] = &self.keys[..] else { return Ok(false) };
-        let (lock, record) = (slice::from_ref(lock), slice::from_ref(record));
+        let [lock, record] = &[lock, record].map(|key| Arc::from([key.clone()]));
         if self.resource.kind != Kind::Lock || !self.pinned.load(Relaxed) {
             return renew(lock).await;
         }
@@ -180,25 +183,35 @@ impl Contender {
             Step::Release if self.is_unanswered() => "revoke",
             Step::Release => "release",
         };
-        let mut call = redis.eval(kind.script(), keys, (word, &self.id, millis(lease), capacity));
-        if matches!(step, Step::Try | Step::Queue) {
-            let flags = [place.is_listening, *accepts_eviction, is_listed];
-            call = call.arg(place.ticket).args(flags.map(u32::from));
-        }
+        let request = steps::Request {
+            keys: keys.clone(),
+            step: word,
+            id: self.id.clone(),
+            lease_millis: millis(lease),
+            capacity: *capacity,
+            ticket: place.ticket,
+            is_listening: place.is_listening,
+            accepts_eviction: *accepts_eviction,
+            is_on_cleanup_list: is_listed,
+        };
         if *replicas == 0 || step == Step::Release {
+            let call = |request| kind.store().call(redis, &[request]);
             let reply = match resend_within {
-                Some(left) => call.idempotent().timeout(left).await?,
-                None => call.await?,
+                Some(left) => only_answer(call(request).idempotent().timeout(left).await?)?,
+                // Alone, since the keys of other steps would hold it up while a slot moves.
+                None if step == Step::Renew => only_answer(call(request).await?)?,
+                None => self.coalescer.call(request, None).await?,
             };
             return self.answer(reply, is_listed);
         }
+        let call = kind.store().call(redis, &[request]);
         let patience = replication_time(*ttl);
         let batch = redis.pipeline((call, redis.wait(*replicas, patience)));
-        let (reply, copies) = match resend_within {
+        let (replies, copies) = match resend_within {
             Some(left) => batch.idempotent().timeout(left.saturating_add(patience)).await?,
             None => batch.await?,
         };
-        let answer = self.answer(reply, is_listed)?;
+        let answer = self.answer(only_answer(replies)?, is_listed)?;
         if matches!(answer, Answer::Yes(_)) && copies.replicas < *replicas {
             let (key, copies) = (self.key(), copies.replicas);
             let message =

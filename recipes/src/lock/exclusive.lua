@@ -1,10 +1,14 @@
 -- The store of a Lock. The key `lock` expires with the lease, and is all that a server without
 -- eviction needs. Elsewhere the lease is also pinned, in keys without an expiry: in `record`, and as
 -- a place at the head of the queue. Version 1 knows no record, but waits for that place to lapse.
-local lock, record = KEYS[1], KEYS[6]
+local lock, record
 
 local HEAD = 'holder'
-local store = {}
+local store = {quick_release = quick_release}
+
+function store.use_keys(at)
+  lock, record = KEYS[at + 1], KEYS[at + 6]
+end
 
 -- The token, the fencing number and the end of the lease.
 local function parse(value)

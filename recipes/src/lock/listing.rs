@@ -68,5 +68,6 @@ impl Listing {
 }
 
 fn sweep<'a>(kind: Kind, redis: &'a Client, key: &'a str) -> BoxFuture<'a, Result<u64>> {
-    Box::pin(redis.eval(kind.script(), kind.keys(key, ""), ["sweep"]).decode().idempotent())
+    let call = redis.eval(kind.store().script(), kind.keys(key, ""), ["sweep"]);
+    Box::pin(call.decode_with(|reply| reply.items()?.take()).idempotent())
 }

@@ -15,6 +15,8 @@ mod resource;
 mod run;
 mod rw_lock;
 mod semaphore;
+mod shared;
+mod steps;
 mod wait;
 
 pub use self::election::{Election, Term};

@@ -1,8 +1,12 @@
 -- The store of a Semaphore, an RwLock and an Election: a sorted set of the holders' ids, scored by
 -- the ends of their leases. The member USED has the sum of their permits as a negative score.
-local holders = KEYS[1]
+local holders
 local USED = 'used'
 local store = {keep_queue = expire_queue}
+
+function store.use_keys(at)
+  holders = KEYS[at + 1]
+end
 
 function store.used()
   return 0 - tonumber(redis.call('ZSCORE', holders, USED) or 0)

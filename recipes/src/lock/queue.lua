@@ -1,7 +1,9 @@
 -- The line of waiters. A store (exclusive.lua or permits.lua) and steps.lua follow this.
-local fence, queue, places, ended = KEYS[2], KEYS[3], KEYS[4], KEYS[5]
--- An id is a token, with a colon and its number of permits if that is not one.
-local step, id, lease = ARGV[1], ARGV[2], ARGV[3]
+
+-- The keys and arguments of the request that is being served, which steps.lua sets. An id is a token,
+-- with a colon and its number of permits if that is not one.
+local resource, fence, queue, places, ended
+local id, lease
 local now, now_micros = clock()
 
 -- How long the first waiter keeps its place without asking again.
@@ -23,7 +25,7 @@ end
 
 local function wake(waiter)
   -- A user who may not publish only makes the waiter find out later.
-  redis.pcall('PUBLISH', KEYS[1] .. ':turn:' .. waiter, '')
+  redis.pcall('PUBLISH', resource .. ':turn:' .. waiter, '')
 end
 
 -- A process that crashes leaves all its waiters behind, and those far back have long places. So

@@ -1,8 +1,15 @@
--- The usual release of a Lock, with no queue (KEYS[3]) and nothing pinned (KEYS[6]). It comes first
--- in the script, since reading the clock and defining the other steps would take longer than it does.
-if ARGV[1] == 'release' and redis.call('EXISTS', KEYS[3], KEYS[6]) == 0 then
-  local is_ours = string.sub(redis.call('GET', KEYS[1]) or '', 1, #ARGV[2]) == ARGV[2]
-  if is_ours then redis.call('DEL', KEYS[1]) end
+-- The usual release of a Lock, with no queue and nothing pinned. Its keys follow KEYS[at].
+local function quick_release(at, id)
+  local lock, queue, record = KEYS[at + 1], KEYS[at + 3], KEYS[at + 6]
+  if redis.call('EXISTS', queue, record) > 0 then return end
+  local is_ours = string.sub(redis.call('GET', lock) or '', 1, #id) == id
+  if is_ours then redis.call('DEL', lock) end
   return {is_ours and 'yes' or 'no', 0, 0}
+end
+
+-- Reading the clock and defining the other steps would take longer than a lone release does.
+if ARGV[1] == 'release' and not ARGV[7] then
+  local reply = quick_release(0, ARGV[2])
+  if reply then return {reply} end
 end
 

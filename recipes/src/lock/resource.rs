@@ -2,18 +2,14 @@
 
 use std::time::Duration;
 
-use respire::{Arg, Client, Key, OneArg, ReadFrom, Result, Script};
+use respire::{Arg, Client, Key, OneArg, ReadFrom, Result};
 
 use super::LockGuard;
 use super::claim::Claim;
-use super::contender::{Reply, Step};
+use super::contender::Step;
+use super::steps::Store;
 use super::wait;
 use crate::namespace::{DEFAULT_PREFIX, namespace};
-use crate::script::script;
-
-static EXCLUSIVE: Script<Reply> =
-    script!("quick_release.lua", "../eviction.lua", "queue.lua", "exclusive.lua", "steps.lua");
-static PERMITS: Script<Reply> = script!("../eviction.lua", "queue.lua", "permits.lua", "steps.lua");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -34,8 +30,8 @@ impl Kind {
         namespace(prefix, word)
     }
 
-    pub(super) fn script(self) -> &'static Script<Reply> {
-        if self == Self::Lock { &EXCLUSIVE } else { &PERMITS }
+    pub(super) fn store(self) -> Store {
+        if self == Self::Lock { Store::Exclusive } else { Store::Permits }
     }
 
     /// The script's keys for the contender with `token`.

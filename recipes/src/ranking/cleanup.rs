@@ -7,15 +7,15 @@ use futures_util::future::BoxFuture;
 use respire::{Client, Key, Result, Script};
 
 use super::window::MOST_BUCKETS;
-use super::{Keys, window_keys};
+use super::{Storage, window_keys};
 use crate::cleanup::CleanupList;
 use crate::script::script;
 
 static EXPIRE: Script<u64> = script!("window.lua", "expire.lua");
 
 /// Has the ranking looked at after `millis`. The caller does not wait for that to be recorded.
-pub(super) fn schedule(redis: &Client, keys: &Keys, millis: u64) {
-    let (list, window) = (CleanupList::new(redis, &keys.namespace, sweep), keys.base.clone());
+pub(super) fn schedule(redis: &Client, storage: &Storage, millis: u64) {
+    let (list, window) = (CleanupList::new(redis, &storage.namespace, sweep), storage.base.clone());
     let _ = redis.spawn(async move {
         if let Err(error) = list.add(window.as_str(), millis).await {
             tracing::warn!(%window, %error, "a ranking may not be deleted when it is obsolete");

@@ -1,5 +1,6 @@
 //! Leaderboards and hot lists.
 
+mod calls;
 mod cleanup;
 mod ranked;
 mod window;
@@ -7,14 +8,14 @@ mod window;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
-use std::time::Duration;
 
-use respire::commands::Eval;
+use respire::internal::{Coalescer, LARGEST_SHARED};
+use respire::resp::decode_bulk;
 use respire::{
-    Arg, Call, Client, Error, ErrorKind, FromReply, Key, ReadFrom, Result, Script, Value,
+    Arg, Bytes, Client, Command, Error, ErrorKind, FromReply, Key, ReadFrom, Result, Script,
 };
-use tokio::time::Instant;
 
+use self::calls::{Operation, run};
 pub use self::ranked::Ranked;
 pub use self::window::RankingWindow;
 use crate::namespace::{DEFAULT_PREFIX, namespace};
@@ -25,8 +26,8 @@ static ADD: Script = script!("window.lua", "add.lua");
 static READ: Script = script!("window.lua", "read.lua");
 static REMOVE: Script = script!("window.lua", "remove.lua");
 
-/// How often a call asks for a sum that another caller is making.
-const SUM_POLL: Duration = Duration::from_millis(20);
+/// A read of more places than this gets a call of its own, so that it delays no other.
+const MOST_SHARED_PLACES: u32 = 100;
 
 /// 2^53. Larger points are not exact, and sums of smaller ones never reach infinity.
 const MOST_POINTS: f64 = 9_007_199_254_740_992.0;
@@ -43,20 +44,31 @@ const MOST_POINTS: f64 = 9_007_199_254_740_992.0;
 /// }
 /// # Ok(()) }
 /// ```
+///
+/// Additions or reads that wait at the same moment on this ranking or its clones share one command.
 pub struct Ranking<M = String> {
     redis: Client,
     name: String,
     window: Option<RankingWindow>,
     capacity: Option<u32>,
-    keys: Arc<Keys>,
+    storage: Arc<Storage>,
+    additions: Coalescer<Operation<f64>>,
+    reads: Coalescer<Operation<Places>>,
     member: PhantomData<fn() -> M>,
 }
 
-struct Keys {
+/// The first place, and the members and scores from there on.
+type Places = (u32, Vec<(Bytes, f64)>);
+
+/// What every script is told of the ranking.
+struct Storage {
     /// What the ranking's own keys start with.
     base: Key,
-    own: Box<[Key]>,
+    keys: Box<[Key]>,
     namespace: Key,
+    /// Zero without a window.
+    bucket_millis: u64,
+    decay: f64,
 }
 
 impl<M: FromReply> Ranking<M> {
@@ -72,21 +84,27 @@ impl<M: FromReply> Ranking<M> {
     }
 
     fn new(redis: &Client, name: String, window: Option<RankingWindow>) -> Self {
-        Self {
-            redis: redis.reading_from(ReadFrom::Primary),
-            keys: keys(DEFAULT_PREFIX, &name, window),
-            name,
-            window,
-            capacity: None,
-            member: PhantomData,
-        }
+        let storage = storage(DEFAULT_PREFIX, &name, window);
+        Self::stored_in(storage, redis.reading_from(ReadFrom::Primary), name, window)
+    }
+
+    fn stored_in(
+        storage: Arc<Storage>,
+        redis: Client,
+        name: String,
+        window: Option<RankingWindow>,
+    ) -> Self {
+        let additions = Operation::coalescer(&redis, &storage, &ADD, false);
+        let reads = Operation::coalescer(&redis, &storage, &READ, true);
+        Self { redis, name, window, capacity: None, storage, additions, reads, member: PhantomData }
     }
 
     /// What the keys start with: `respire` unless set.
     #[must_use]
-    pub fn prefix(mut self, prefix: impl AsRef<str>) -> Self {
-        self.keys = keys(prefix.as_ref(), &self.name, self.window);
-        self
+    pub fn prefix(self, prefix: impl AsRef<str>) -> Self {
+        let Self { redis, name, window, capacity, .. } = self;
+        let storage = storage(prefix.as_ref(), &name, window);
+        Self { capacity, ..Self::stored_in(storage, redis, name, window) }
     }
 
     /// Keeps at most this many members, in each bucket if there is a window: at least 2. Unless it
@@ -97,6 +115,8 @@ impl<M: FromReply> Ranking<M> {
     #[must_use]
     pub fn capacity(mut self, members: u32) -> Self {
         self.capacity = Some(members);
+        // The additions of one call have one capacity.
+        self.additions = Operation::coalescer(&self.redis, &self.storage, &ADD, false);
         self
     }
 
@@ -109,16 +129,18 @@ impl<M: FromReply> Ranking<M> {
             return Err(Error::new(ErrorKind::Usage, message));
         }
         if self.window.is_none() && self.capacity.is_none() {
-            return self.redis.zincrby(&self.keys.own[0], member, points).await;
+            return self.redis.zincrby(&self.storage.keys[0], member, points).await;
         }
-        let capacity = self.capacity.unwrap_or(0);
-        self.run(&ADD, false, |call| call.arg(capacity).arg(&member).arg(points)).await
+        self.check_settings()?;
+        let mut arguments = Command::new(self.capacity.unwrap_or(0));
+        arguments.arg(&member).arg(points);
+        run(&self.additions, arguments, false, member.len() > LARGEST_SHARED).await
     }
 
     /// The best `count` members, best first.
     pub async fn top(&self, count: usize) -> Result<Vec<Ranked<M>>> {
         let Some(after) = count.checked_sub(1) else { return Ok(Vec::new()) };
-        self.read(0, after, None).await
+        self.read(after, None).await
     }
 
     /// A member's place, if it has one.
@@ -130,67 +152,36 @@ impl<M: FromReply> Ranking<M> {
     /// member has no place.
     pub async fn around(&self, member: impl Arg, each_side: usize) -> Result<Vec<Ranked<M>>> {
         let member = readable_as::<M>("member", member)?;
-        self.read(each_side, each_side, Some(member)).await
+        self.read(each_side, Some(member)).await
     }
 
     /// Takes a member out, with all its points.
     pub async fn remove(&self, member: impl Arg) -> Result<()> {
         let member = readable_as::<M>("member", member)?;
-        self.run::<bool>(&REMOVE, true, |call| call.arg(&member)).await.map(drop)
+        self.check_settings()?;
+        let removal = Operation::<bool>::coalescer(&self.redis, &self.storage, &REMOVE, false);
+        run(&removal, Command::new(member), true, true).await.map(drop)
     }
 
-    async fn read(
-        &self,
-        before: usize,
-        after: usize,
-        member: Option<Vec<u8>>,
-    ) -> Result<Vec<Ranked<M>>> {
+    /// The places within `reach` of a member, or of the top.
+    async fn read(&self, reach: usize, member: Option<Vec<u8>>) -> Result<Vec<Ranked<M>>> {
+        self.check_settings()?;
         // No sorted set is longer than this, and Lua counts that far exactly.
-        let reach = [before, after].map(|places| u32::try_from(places).unwrap_or(u32::MAX));
-        let read = self.run(&READ, true, |call| call.args(reach).args(&member).idempotent());
-        let (first, places): (u32, Vec<(M, f64)>) = read.await?;
-        let places = places.into_iter().zip(u64::from(first)..);
-        Ok(places.map(|((member, score), rank)| Ranked { member, rank, score }).collect())
+        let reach = u32::try_from(reach).unwrap_or(u32::MAX);
+        let mut arguments = Command::empty();
+        match &member {
+            Some(member) => arguments.arg(reach).arg(reach).arg(member),
+            None => arguments.arg("").arg(reach).arg(""),
+        };
+        let is_large = reach > MOST_SHARED_PLACES || arguments.encoded_len() > LARGEST_SHARED;
+        let (first, places) = run(&self.reads, arguments, true, is_large).await?;
+        let ranked = |((member, score), rank): ((Bytes, f64), u64)| {
+            Ok(Ranked { member: decode_bulk(&member)?, rank, score })
+        };
+        places.into_iter().zip(u64::from(first)..).map(ranked).collect()
     }
 
-    /// Calls a script, and again for as long as it says that the window is still being summed.
-    async fn run<'a, T: FromReply>(
-        &'a self,
-        script: &'static Script,
-        needs_sum: bool,
-        arguments: impl Fn(Call<'a, Value, Eval>) -> Call<'a, Value, Eval>,
-    ) -> Result<T> {
-        let (bucket_millis, decay) = self.settings()?;
-        // The name under which this call does the steps of a sum, one after the other.
-        let mut caller = needs_sum.then(|| fastrand::u32(..));
-        let mut waiting_since = None;
-        loop {
-            let call = self.redis.eval(script, &*self.keys.own, (bucket_millis, decay));
-            let call = if let Some(name) = caller { call.arg(name) } else { call.arg("") };
-            let (state, result, until_obsolete): (String, Option<T>, Option<u64>) =
-                arguments(call).decode().await?;
-            if let Some(millis) = until_obsolete {
-                cleanup::schedule(&self.redis, &self.keys, millis);
-            }
-            if let Some(result) = result {
-                return Ok(result);
-            }
-            // The sum starts again with each bucket, so by now it would never be finished.
-            let limit = Duration::from_millis(3 * bucket_millis).max(self.redis.default_timeout());
-            if waiting_since.get_or_insert_with(Instant::now).elapsed() > limit {
-                let message = "the window has too many members to be summed within one bucket; \
-                               use longer buckets, or set a `capacity`";
-                return Err(Error::new(ErrorKind::Timeout, message));
-            }
-            caller.get_or_insert_with(|| fastrand::u32(..));
-            if state == "waiting" {
-                tokio::time::sleep(SUM_POLL).await;
-            }
-        }
-    }
-
-    /// The arguments that every script starts with, if the settings are sound.
-    fn settings(&self) -> Result<(u64, f64)> {
+    fn check_settings(&self) -> Result<()> {
         if let Some(fault) = self.window.and_then(|window| window.fault()) {
             return Err(Error::new(ErrorKind::Config, fault));
         }
@@ -198,14 +189,14 @@ impl<M: FromReply> Ranking<M> {
             let message = "the capacity must be at least 2: a leader and a newcomer";
             return Err(Error::new(ErrorKind::Config, message));
         }
-        Ok(self.window.map_or((0, 1.0), |window| (window.bucket_millis, window.decay)))
+        Ok(())
     }
 }
 
-fn keys(prefix: &str, name: &str, window: Option<RankingWindow>) -> Arc<Keys> {
+fn storage(prefix: &str, name: &str, window: Option<RankingWindow>) -> Arc<Storage> {
     let rankings = namespace(prefix, "ranking");
     let mut base = rankings.tag(name);
-    let own = match window {
+    let keys = match window {
         None => ["scores", "newcomers"].map(|part| base.part(part)).into(),
         // Every call will fail, and the buckets may be too many to name.
         Some(window) if window.fault().is_some() => Box::default(),
@@ -214,7 +205,8 @@ fn keys(prefix: &str, name: &str, window: Option<RankingWindow>) -> Arc<Keys> {
             window_keys(&base, buckets)
         }
     };
-    Arc::new(Keys { base, own, namespace: rankings })
+    let (bucket_millis, decay) = window.map_or((0, 1.0), |it| (it.bucket_millis, it.decay));
+    Arc::new(Storage { base, keys, namespace: rankings, bucket_millis, decay })
 }
 
 fn window_keys(base: &Key, buckets: u32) -> Box<[Key]> {
@@ -228,7 +220,9 @@ impl<M> Clone for Ranking<M> {
         Self {
             redis: self.redis.clone(),
             name: self.name.clone(),
-            keys: self.keys.clone(),
+            storage: self.storage.clone(),
+            additions: self.additions.clone(),
+            reads: self.reads.clone(),
             ..*self
         }
     }

@@ -8,4 +8,4 @@ redis.call('ZREM', newcomers, member)
 for age = 0, buckets - 1 do
   redis.call('ZREM', bucket(age), member)
 end
-return reply('done', 1)
+return reply('done', {1})

@@ -107,13 +107,14 @@ local function sum_buckets()
   return true
 end
 
--- Every reply: a word, the result, and when to look at the window if it must be put on the cleanup list.
-local function reply(state, result)
-  return {state, result, needs_listing and until_obsolete()}
+-- Every reply: a word, a result for each request, and when to look at the window if it must be put on
+-- the cleanup list.
+local function reply(state, results)
+  return {state, results, needs_listing and until_obsolete()}
 end
 
 -- The reply of a call that must be made again.
 local function not_ready(did_step)
-  return reply(did_step and 'summing' or 'waiting', false)
+  return reply(did_step and 'summing' or 'waiting', {})
 end
 

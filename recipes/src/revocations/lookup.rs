@@ -10,7 +10,10 @@ pub(super) enum Entry {
     /// It counts for as long as it exists.
     Expiring,
     /// It has no expiry, and counts until this Unix millisecond.
-    Pinned(u64),
+    Pinned {
+        key: Key,
+        until: u64,
+    },
 }
 
 pub(super) struct Lookup;
@@ -31,13 +34,13 @@ impl Coalesce for Lookup {
         _: Option<Duration>,
     ) -> Result<Vec<Result<Entry>>> {
         let values: Vec<Option<Bytes>> = redis.mget(keys).decode().await?;
-        let entry = |value: Option<Bytes>| match value {
+        let entry = |(value, key): (Option<Bytes>, &Key)| match value {
             None => Entry::Missing,
             Some(value) => match str::from_utf8(&value).ok().and_then(|text| text.parse().ok()) {
-                Some(until @ 2..) => Entry::Pinned(until),
+                Some(until @ 2..) => Entry::Pinned { key: key.clone(), until },
                 _ => Entry::Expiring,
             },
         };
-        Ok(values.into_iter().map(entry).map(Ok).collect())
+        Ok(values.into_iter().zip(keys).map(entry).map(Ok).collect())
     }
 }

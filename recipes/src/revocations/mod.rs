@@ -109,12 +109,12 @@ impl Revocations {
     }
 
     async fn exists(&self, key: Key) -> Result<bool> {
-        Ok(match self.lookups.call(key.clone(), None).await? {
+        Ok(match self.lookups.call(key, None).await? {
             Entry::Missing => false,
             Entry::Expiring => true,
-            Entry::Pinned(until) if unix_millis() < until => true,
+            Entry::Pinned { until, .. } if unix_millis() < until => true,
             // Its time seems to be over, but the server's clock decides.
-            Entry::Pinned(_) => {
+            Entry::Pinned { key, .. } => {
                 let redis = self.lookups.client();
                 sweep(redis, key.as_str()).await?;
                 redis.mget([key]).await?.iter().any(Option::is_some)

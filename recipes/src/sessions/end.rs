@@ -1,23 +1,50 @@
 //! Ending sessions, in a way that a failover does not undo.
 
+use std::time::Duration;
+
 use futures_util::future::join_all;
-use respire::internal::repeat_if_lost;
+use respire::internal::{Coalescer, repeat_if_lost};
 use respire::{Client, Key, Result, Script};
 
 use super::id::{Owner, SessionId};
 use super::indexes;
+use crate::merged::{Merged, MergedScript};
 use crate::script::script;
 
 /// The entries that were taken off the indexes, and the server's replication id.
 type Ended = (Vec<String>, String);
 
-static END: Script<Ended> = script!(replication_id, "index.lua", "end.lua");
+static END: Script<Vec<Option<Ended>>> =
+    script!(replication_id, "../merged.lua", "index.lua", "end.lua");
 static END_ALL: Script<Ended> = script!(replication_id, "index.lua", "end_all.lua");
 
 /// An entry ends with the digest of its session's present id.
 const DIGEST_LEN: usize = 64;
 /// Some servers take no more than 3,999 arguments.
 const MOST_AT_ONCE: usize = 1000;
+
+/// Sessions that are ended at the same moment share one script call.
+pub(super) struct End;
+
+impl MergedScript for End {
+    /// The two indexes and the session, and the digest of its id.
+    type Request = ([Key; 3], String);
+    type Response = Ended;
+
+    fn key((keys, _): &Self::Request) -> &[u8] {
+        keys[2].as_ref()
+    }
+
+    async fn run(
+        &self,
+        redis: &Client,
+        sessions: &[Self::Request],
+        _: Option<Duration>,
+    ) -> Result<Vec<Option<Ended>>> {
+        let keys: Vec<_> = sessions.iter().flat_map(|(keys, _)| keys).collect();
+        redis.eval(&END, keys, sessions.iter().map(|(_, digest)| digest)).idempotent().await
+    }
+}
 
 /// The sessions whose keys share a hash tag and a pair of indexes.
 #[derive(Clone)]
@@ -27,10 +54,10 @@ pub(super) struct Group {
 }
 
 impl Group {
-    pub(super) async fn end(&self, id: &SessionId) -> Result<()> {
+    pub(super) async fn end(&self, ends: &Coalescer<Merged<End>>, id: &SessionId) -> Result<()> {
         let ([by_user, by_expiry], digest) = (indexes(&self.key), id.digest());
         let keys = [by_user, by_expiry, self.key.part(&digest)];
-        let ended = self.redis.eval(&END, keys, [&digest]).idempotent().await?;
+        let ended = ends.call((keys, digest.clone()), None).await?;
         self.finish(ended, &digest).await;
         Ok(())
     }

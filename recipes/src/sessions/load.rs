@@ -7,7 +7,7 @@ use respire::{Bytes, Client, Key, Result, Script};
 use crate::merged::MergedScript;
 use crate::script::script;
 
-static LOAD: Script<Vec<Option<Vec<Stored>>>> = script!("index.lua", "load.lua");
+static LOAD: Script<Vec<Option<Vec<Stored>>>> = script!("../merged.lua", "index.lua", "load.lua");
 
 /// The user, the data, the deadline, and the expiry that the session had before this load.
 pub(super) type Stored = (String, Bytes, u64, u64);

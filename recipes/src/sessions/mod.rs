@@ -1,5 +1,6 @@
 //! Typed sessions under unguessable ids.
 
+mod create;
 mod end;
 mod id;
 mod load;
@@ -11,11 +12,14 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use respire::internal::Coalescer;
 use respire::resp::decode_bulk;
-use respire::{Applied, Arg, Client, Error, ErrorKind, Json, Key, ReadFrom, Result, Script};
+use respire::{
+    Applied, Arg, Client, Error, ErrorKind, Json, Key, OneArg, ReadFrom, Result, Script,
+};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use self::end::Group;
+use self::create::{Create, NewSession};
+use self::end::{End, Group};
 use self::id::Owner;
 pub use self::id::SessionId;
 use self::load::Load;
@@ -26,7 +30,6 @@ use crate::readable::readable_as;
 use crate::script::script;
 use crate::span::millis;
 
-static CREATE: Script<(u64, Vec<String>)> = script!("../eviction.lua", "index.lua", "create.lua");
 static UNDO_LOAD: Script<()> = script!("index.lua", "undo_load.lua");
 static SAVE: Script<Applied> = script!("index.lua", "save.lua");
 static ROTATE: Script<(Applied, Vec<String>, String)> =
@@ -53,9 +56,13 @@ const MOST_PER_USER: usize = 10_000;
 /// ```
 ///
 /// Each method makes its change in one step, so a cancelled call has made all of it or none.
+/// Calls of `create`, `load` or `end` that wait at the same moment on this store or its clones share
+/// one command.
 pub struct Sessions<T> {
     redis: Client,
+    creations: Coalescer<Merged<Create>>,
     loads: Coalescer<Merged<Load>>,
+    ends: Coalescer<Merged<End>>,
     name: String,
     base: Key,
     idle: Duration,
@@ -70,7 +77,9 @@ impl<T: Serialize + DeserializeOwned> Sessions<T> {
         let name = name.into();
         let redis = redis.reading_from(ReadFrom::Primary);
         Self {
+            creations: Coalescer::new(&redis, Merged(Create)),
             loads: loads(&redis, DAY),
+            ends: Coalescer::new(&redis, Merged(End)),
             redis,
             base: base(DEFAULT_PREFIX, &name),
             name,
@@ -121,23 +130,28 @@ impl<T: Serialize + DeserializeOwned> Sessions<T> {
             let message = format!("max_per_user must be from 1 to {MOST_PER_USER}, not {most}");
             return Err(Error::new(ErrorKind::Config, message));
         }
-        let (idle, lifetime) = (self.idle()?, positive("lifetime", self.lifetime)?);
         let group = self.group(id.group());
         let [by_user, by_expiry, session] = self.keys(&id);
-        let keys = [by_user, by_expiry, session, group.key.part("by-age").part(&owner.digest)];
-        let args = (idle, lifetime, most, owner.digest, id.digest(), &user, Json(&data));
-        let (deadline, ended) = self.redis.eval(&CREATE, keys, args).idempotent().await?;
+        let name = String::from_utf8_lossy(&user).into_owned();
+        let new = NewSession {
+            keys: [by_user, by_expiry, session, group.key.part("by-age").part(&owner.digest)],
+            owner_digest: owner.digest,
+            id_digest: id.digest(),
+            user,
+            data: OneArg::new("data", Json(&data)),
+            idle_millis: self.idle()?,
+            lifetime_millis: positive("lifetime", self.lifetime)?,
+            max_per_user: most,
+        };
+        let (deadline, ended) = self.creations.call(new, None).await?;
         group.discard(&ended).await;
-        let deadline = time(deadline)?;
-        Ok(Session { data, id, user: String::from_utf8_lossy(&user).into_owned(), deadline })
+        Ok(Session { data, id, user: name, deadline: time(deadline)? })
     }
 
     /// Finds the session that a cookie names, and restarts its idle time.
     ///
     /// The cookie may hold anything: what is not the id of a live session gives `None`. So does a
     /// session whose data no longer fits `T`, which is not renewed: its user logs in again.
-    ///
-    /// Loads that wait at the same moment on this store or its clones share one command.
     pub async fn load(&self, cookie: impl AsRef<[u8]>) -> Result<Option<Session<T>>> {
         let Some(id) = SessionId::parse(cookie.as_ref()) else { return Ok(None) };
         self.idle()?;
@@ -181,7 +195,7 @@ impl<T: Serialize + DeserializeOwned> Sessions<T> {
     /// Ends the session that a cookie names, if there is one, even if it has just been rotated.
     pub async fn end(&self, cookie: impl AsRef<[u8]>) -> Result<()> {
         let Some(id) = SessionId::parse(cookie.as_ref()) else { return Ok(()) };
-        self.group(id.group()).end(&id).await
+        self.group(id.group()).end(&self.ends, &id).await
     }
 
     /// Ends every session of a user.
@@ -241,7 +255,9 @@ impl<T> Clone for Sessions<T> {
     fn clone(&self) -> Self {
         Self {
             redis: self.redis.clone(),
+            creations: self.creations.clone(),
             loads: self.loads.clone(),
+            ends: self.ends.clone(),
             name: self.name.clone(),
             base: self.base.clone(),
             ..*self

@@ -10,6 +10,7 @@ mod limiter_eviction;
 mod limiter_merging;
 mod lock;
 mod lock_faults;
+mod lock_merging;
 mod lock_waiting;
 mod refusals;
 

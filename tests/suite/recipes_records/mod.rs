@@ -4,6 +4,7 @@ mod counter_failovers;
 mod counters;
 mod large_rankings;
 mod logout_failovers;
+mod merging;
 mod ranking;
 mod revocations;
 mod session_faults;
