@@ -1,12 +1,9 @@
 //! Scripts that serve several requests at once, and may pass over some of them.
 
-use std::slice;
 use std::time::Duration;
 
-use futures_util::future::join_all;
 use respire::internal::Coalesce;
 use respire::{Client, Error, ErrorKind, Result};
-use tokio::time::Instant;
 
 /// A script for one or more requests. With several, it passes over one that fails, such as one whose
 /// key has the wrong type. With one, that failure is the script's own.
@@ -20,7 +17,8 @@ pub(crate) trait MergedScript: Send + Sync + 'static {
         false
     }
 
-    /// Gives an answer for each request, or `None` if it was passed over and may be sent again.
+    /// Gives an answer for each request, or `None` if it was passed over. That one is sent again, so
+    /// whatever part of it has run must be safe to repeat.
     fn run(
         &self,
         redis: &Client,
@@ -36,6 +34,7 @@ impl<S: MergedScript> Coalesce for Merged<S> {
     type Request = S::Request;
     type Response = S::Response;
     const MAX_REQUESTS: usize = 32;
+    const RESENDS_FAILURES: bool = true;
 
     fn key(request: &S::Request) -> &[u8] {
         S::key(request)
@@ -51,27 +50,16 @@ impl<S: MergedScript> Coalesce for Merged<S> {
         requests: &[S::Request],
         timeout: Option<Duration>,
     ) -> Result<Vec<Result<S::Response>>> {
-        let limit = timeout.map(|timeout| (Instant::now(), timeout));
-        let answers = self.0.run(redis, requests, timeout).await?;
-        if answers.iter().all(Option::is_some) {
-            return Ok(answers.into_iter().flatten().map(Ok).collect());
-        }
-        let left = limit.map(|(start, timeout)| timeout.saturating_sub(start.elapsed()));
-        let mut results = Vec::with_capacity(answers.len());
-        for (request, answer) in requests.iter().zip(answers) {
-            results.push(async move {
-                if let Some(answer) = answer {
-                    return Ok(answer);
-                }
-                only_answer(self.0.run(redis, slice::from_ref(request), left).await?)
-            });
-        }
-        Ok(join_all(results).await)
+        Ok(self.0.run(redis, requests, timeout).await?.into_iter().map(answered).collect())
     }
 }
 
 /// The answer to a call with one request.
 pub(crate) fn only_answer<T>(mut answers: Vec<Option<T>>) -> Result<T> {
+    answered(answers.pop().flatten())
+}
+
+fn answered<T>(answer: Option<T>) -> Result<T> {
     let message = "the script's reply does not answer the request";
-    answers.pop().flatten().ok_or_else(|| Error::new(ErrorKind::Decode, message))
+    answer.ok_or_else(|| Error::new(ErrorKind::Decode, message))
 }

@@ -8,9 +8,10 @@ use futures_util::future::join_all;
 use parking_lot::Mutex;
 use respire::hook::CommandView;
 use respire::internal::{Coalesce, Coalescer};
-use respire::{Client, Error, ErrorKind, Hook, Result, Script, key_slot};
+use respire::{Client, Error, ErrorKind, Hook, NodeState, Result, Script, key_slot};
 use respire_tests::{Cluster, Mock, Proxy, Server, eventually};
 
+use crate::failures::patient;
 use crate::runners::on_every_topology;
 
 static INCREMENT: Script<Vec<i64>> = Script::new(
@@ -104,6 +105,41 @@ async fn a_cancelled_request_is_left_out() {
     let (first, (), last) = tokio::join!(biased; call("first"), cancelled, call("last"));
     assert_eq!((first.unwrap(), last.unwrap()), (1, 1));
     assert_eq!(redis.get("cancelled").await.unwrap(), None);
+}
+
+#[tokio::test]
+async fn a_request_that_is_cancelled_during_an_outage_is_not_sent_with_the_others() {
+    let server = Server::start();
+    let proxy = Proxy::start(server.address());
+    let redis = patient(proxy.url()).connect().await.unwrap();
+    let coalescer = ready(&redis).await;
+    proxy.begin_outage();
+    let is_down = || std::future::ready(redis.stats().nodes[0].state != NodeState::Connected);
+    eventually("the client notices", is_down).await;
+    coalescer.command().0.lock().clear();
+    let call = |key: &str| coalescer.call(key.into(), None);
+    let cancelled = async {
+        let all_wait = || std::future::ready(sizes(&coalescer).iter().sum::<usize>() == 3);
+        tokio::select! {
+            count = call("cancelled") => panic!("{count:?}"),
+            () = eventually("they wait for a connection", all_wait) => proxy.end_outage(),
+        }
+    };
+    let (first, (), last) = tokio::join!(biased; call("first"), cancelled, call("last"));
+    assert_eq!((first.unwrap(), last.unwrap()), (1, 1));
+    assert_eq!(redis.get("cancelled").await.unwrap(), None);
+}
+
+#[tokio::test]
+async fn requests_on_a_lease_keep_their_order() {
+    let server = Server::start();
+    let lease = Client::connect(server.url()).await.unwrap().lease().await.unwrap();
+    let coalescer = Coalescer::new(&lease, Increment::default());
+    // A call that the server answers with NOSCRIPT would be sent again behind the others.
+    coalescer.call("load".into(), None).await.unwrap();
+    let call = || coalescer.call("n".into(), None);
+    let counts = tokio::try_join!(biased; call(), call(), lease.incr("n"));
+    assert_eq!(counts.unwrap(), (1, 2, 3));
 }
 
 #[tokio::test]

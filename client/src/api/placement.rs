@@ -1,9 +1,13 @@
 //! Where keys are, and so which of them one command may name together.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::per_client::per_client;
 use crate::deadline::FOREVER;
 use crate::spec::SLOTS;
 use crate::{Client, ErrorKind, Key, Result, Spec, engine, key_slot};
@@ -21,6 +25,45 @@ pub(crate) enum KeyPlacement {
     Hidden,
 }
 
+/// What has been learned of a client's servers, so that a short-lived coalescer need not ask again.
+#[derive(Default)]
+pub(crate) struct KnownPlacement {
+    reported: OnceLock<KeyPlacement>,
+    /// A server that passes for a single one has refused keys of different slots.
+    refused_slots: AtomicBool,
+    /// Held by the one caller that is asking.
+    asking: tokio::sync::Mutex<()>,
+}
+
+impl KnownPlacement {
+    pub(crate) fn of(redis: &Client) -> Arc<Self> {
+        match is_routed(redis) {
+            true => per_client(redis),
+            false => Arc::new(Self { reported: KeyPlacement::Hidden.into(), ..Self::default() }),
+        }
+    }
+
+    pub(crate) fn get(&self) -> Option<KeyPlacement> {
+        match self.refused_slots.load(Relaxed) {
+            true => Some(KeyPlacement::BySlot),
+            false => self.reported.get().copied(),
+        }
+    }
+
+    pub(crate) fn note_refusal_of_slots(&self) {
+        self.refused_slots.store(true, Relaxed);
+    }
+
+    /// Asks the server, unless another caller is doing so.
+    pub(crate) async fn learn(&self, redis: &Client, timeout: Option<Duration>) {
+        if let Ok(_asking) = self.asking.try_lock()
+            && let Some(placement) = redis.key_placement(timeout).await
+        {
+            let _ = self.reported.set(placement);
+        }
+    }
+}
+
 impl Client {
     /// The slot of `key` as it is stored, with this handle's key prefix.
     #[inline]
@@ -31,11 +74,15 @@ impl Client {
         }
     }
 
-    /// `None` if the server cannot be asked now.
-    pub(crate) async fn key_placement(&self, timeout: Option<Duration>) -> Option<KeyPlacement> {
-        if !self.scope().is_routed() {
-            return Some(KeyPlacement::Hidden);
-        }
+    /// Whether a write to `slot` would be queued at once.
+    pub(crate) fn is_connected_for(&self, slot: Option<u16>) -> bool {
+        let layout = self.core().topology.current();
+        let link = layout.as_ref().and_then(|layout| layout.shard(slot).primary.current_link());
+        link.is_some_and(|link| link.closed().is_none())
+    }
+
+    /// For a routed handle. `None` if the server cannot be asked now.
+    async fn key_placement(&self, timeout: Option<Duration>) -> Option<KeyPlacement> {
         {
             let layout = self.core().topology.current();
             let layout = layout.as_ref()?;

@@ -152,6 +152,7 @@ impl LeaseState {
     /// The held link, unless plain requests must first be checked or wait for something.
     pub(super) fn inline_link(&self, shape: Shape) -> Option<(Arc<Link>, InlinePermit<'_>)> {
         let (held, _traffic) = (self.held()?, self.traffic.try_read().ok()?);
+        // After a raw MULTI the replies are QUEUED, which only the retry loop looks for.
         let may_be_in_multi = !self.is_watch() && held.pooled.is_dirty();
         let must_wait = Arc::strong_count(&self.jobs_in_loop) > 1
             || held.node.are_writes_paused()

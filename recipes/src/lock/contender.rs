@@ -6,14 +6,13 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use futures_util::future::join;
-use respire::internal::Coalescer;
 use respire::{Error, ErrorKind, Result};
 use tokio::time::{Instant, sleep};
 
 use super::resource::{Kind, Resource};
-use super::steps::{self, Reply, Store};
+use super::steps::{self, Coalescers, Reply};
 use crate::eviction;
-use crate::merged::{Merged, only_answer};
+use crate::merged::only_answer;
 use crate::span::millis;
 use crate::token::random_hex;
 
@@ -68,7 +67,7 @@ pub(super) struct Contender {
     /// A random token, with a colon and the number of permits if that is not one.
     id: Arc<str>,
     keys: Arc<[String]>,
-    coalescer: Arc<Coalescer<Merged<Store>>>,
+    coalescers: Arc<Coalescers>,
     /// A request for a lease went unanswered, so it may yet arrive after the release.
     unanswered: AtomicBool,
     /// The lease is stored without an expiry.
@@ -82,8 +81,8 @@ impl Contender {
         let id = if permits == 1 { token } else { format!("{token}:{permits}") };
         let (unanswered, pinned) = Default::default();
         let (id, keys) = (id.into(), keys.into());
-        let coalescer = resource.kind.store().coalescer(&resource.redis);
-        Ok(Self { resource: resource.clone(), id, keys, coalescer, unanswered, pinned })
+        let coalescers = resource.kind.store().coalescers(&resource.redis);
+        Ok(Self { resource: resource.clone(), id, keys, coalescers, unanswered, pinned })
     }
 
     pub(super) fn key(&self) -> &str {
@@ -200,7 +199,10 @@ impl Contender {
                 Some(left) => only_answer(call(request).idempotent().timeout(left).await?)?,
                 // Alone, since the keys of other steps would hold it up while a slot moves.
                 None if step == Step::Renew => only_answer(call(request).await?)?,
-                None => self.coalescer.call(request, None).await?,
+                None if step == Step::Release => {
+                    self.coalescers.releases.call(request, None).await?
+                }
+                None => self.coalescers.acquires.call(request, None).await?,
             };
             return self.answer(reply, is_listed);
         }

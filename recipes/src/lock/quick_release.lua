@@ -8,7 +8,8 @@ local function quick_release(at, id)
 end
 
 -- Reading the clock and defining the other steps would take longer than a lone release does.
-if ARGV[1] == 'release' and not ARGV[7] then
+local is_lone = #ARGV == 6
+if is_lone and ARGV[1] == 'release' then
   local reply = quick_release(0, ARGV[2])
   if reply then return {reply} end
 end

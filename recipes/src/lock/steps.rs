@@ -45,14 +45,22 @@ pub(super) struct Request {
     pub(super) is_on_cleanup_list: bool,
 }
 
+/// Releases share no call with acquires, since a full server lets a script store anything once it has
+/// deleted a key.
+pub(super) struct Coalescers {
+    pub(super) acquires: Coalescer<Merged<Store>>,
+    pub(super) releases: Coalescer<Merged<Store>>,
+}
+
 impl Store {
     pub(super) fn script(self) -> &'static Script<Replies> {
         if self == Self::Exclusive { &EXCLUSIVE } else { &PERMITS }
     }
 
-    /// The one that the client's other contenders with the same key prefix use.
-    pub(super) fn coalescer(self, redis: &Client) -> Arc<Coalescer<Merged<Self>>> {
-        let new = || Coalescer::new(redis, Merged(self));
+    /// Those that the client's other contenders with the same key prefix use.
+    pub(super) fn coalescers(self, redis: &Client) -> Arc<Coalescers> {
+        let coalescer = || Coalescer::new(redis, Merged(self));
+        let new = || Coalescers { acquires: coalescer(), releases: coalescer() };
         if !is_routed(redis) {
             return Arc::new(new());
         }

@@ -113,7 +113,7 @@ pub(super) async fn run<T: FromReply + Send + 'static>(
                            longer buckets, or set a `capacity`";
             return Err(Error::new(ErrorKind::Timeout, message));
         }
-        // A shared call could bear another name each time, and wait for the last one's turn to lapse.
+        // A shared call takes its first request's name, so the sum's turn would keep changing hands.
         goes_alone = true;
         caller.get_or_insert_with(|| fastrand::u32(..));
         if matches!(answer, Answer::Waiting) {

@@ -26,8 +26,8 @@ static ADD: Script = script!("window.lua", "add.lua");
 static READ: Script = script!("window.lua", "read.lua");
 static REMOVE: Script = script!("window.lua", "remove.lua");
 
-/// A read of more places than this gets a call of its own, so that it delays no other.
-const MOST_SHARED_PLACES: u32 = 100;
+/// A read that reaches further than this gets a call of its own, so that it delays no other.
+const MOST_SHARED_REACH: u32 = 100;
 
 /// 2^53. Larger points are not exact, and sums of smaller ones never reach infinity.
 const MOST_POINTS: f64 = 9_007_199_254_740_992.0;
@@ -173,7 +173,7 @@ impl<M: FromReply> Ranking<M> {
             Some(member) => arguments.arg(reach).arg(reach).arg(member),
             None => arguments.arg("").arg(reach).arg(""),
         };
-        let is_large = reach > MOST_SHARED_PLACES || arguments.encoded_len() > LARGEST_SHARED;
+        let is_large = reach > MOST_SHARED_REACH || arguments.encoded_len() > LARGEST_SHARED;
         let (first, places) = run(&self.reads, arguments, true, is_large).await?;
         let ranked = |((member, score), rank): ((Bytes, f64), u64)| {
             Ok(Ranked { member: decode_bulk(&member)?, rank, score })

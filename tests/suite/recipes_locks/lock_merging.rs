@@ -95,6 +95,19 @@ async fn a_key_of_another_type_fails_only_its_own_lock() {
 }
 
 #[tokio::test]
+async fn releases_do_not_let_acquires_into_a_full_server() {
+    let (server, redis) = direct(|builder| builder).await;
+    warm(&redis).await;
+    let held = try_each(&redis, 0..4).await;
+    server.call(["CONFIG", "SET", "maxmemory", "1"]);
+    let attempt = async |name: u32| Lock::new(&redis, name).try_acquire().await;
+    let ((), results) = tokio::join!(biased; release_all(held), join_all((4..8).map(attempt)));
+    for result in results {
+        fails(result, ErrorKind::Server, "OOM");
+    }
+}
+
+#[tokio::test]
 async fn each_handle_keeps_its_own_key_prefix_and_database() {
     let (server, redis) = direct(|builder| builder).await;
     warm(&redis).await;

@@ -3,22 +3,21 @@
 //! The server's one thread limits these layers, and most of a short script's cost is in starting it.
 //! A user's own commands are never merged, since MGET does not report errors as GET does.
 
+mod serve;
+
 use std::fmt;
 use std::future::poll_fn;
-use std::pin::pin;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, OnceLock};
 use std::task::Poll;
 use std::time::Duration;
 
-use futures_util::future::{join, join_all};
+use futures_util::future::join;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
-use tokio::time::{Instant, timeout_at};
 
-use crate::api::per_client::per_client;
-use crate::api::placement::{KeyPlacement, is_routed};
+use crate::api::placement::{KeyPlacement, KnownPlacement};
 use crate::net::runtime;
 use crate::{Client, Error, ErrorKind, Result};
 
@@ -36,6 +35,8 @@ pub trait Coalesce: Send + Sync + 'static {
     type Response: Send + 'static;
     /// The most requests in one command, which bounds a script's run time.
     const MAX_REQUESTS: usize;
+    /// Whether a request that gets an error of its own among several is sent again alone.
+    const RESENDS_FAILURES: bool = false;
 
     /// A key of the request. On a cluster, only requests for one slot share a command.
     fn key(request: &Self::Request) -> &[u8];
@@ -68,14 +69,6 @@ struct Shared<C: Coalesce> {
     queues: Mutex<Vec<(Group, Vec<Waiting<C>>)>>,
 }
 
-/// What has been learned of a client's servers, which a short-lived coalescer need not ask again.
-#[derive(Default)]
-struct KnownPlacement {
-    reported: OnceLock<KeyPlacement>,
-    /// A server that passes for a single one has refused keys of different slots.
-    refused_slots: AtomicBool,
-}
-
 /// What requests must have in common to share a command.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Group {
@@ -87,12 +80,19 @@ struct Group {
 
 struct Waiting<C: Coalesce> {
     request: C::Request,
-    caller: Caller<C::Response>,
+    caller: Caller<C>,
 }
 
-struct Caller<T> {
+struct Caller<C: Coalesce> {
     timeout: Option<Duration>,
-    reply: oneshot::Sender<Result<T>>,
+    reply: oneshot::Sender<Reply<C>>,
+}
+
+enum Reply<C: Coalesce> {
+    Done(Result<C::Response>),
+    /// The caller is to send this itself, within what is left of its timeout. It then holds up
+    /// nobody else, and dropping the call cancels it.
+    SendAlone(Box<(C::Request, Option<Duration>)>),
 }
 
 impl<C: Coalesce> Coalescer<C> {
@@ -101,7 +101,7 @@ impl<C: Coalesce> Coalescer<C> {
         Self(Arc::new(Shared {
             command,
             redis: redis.clone(),
-            placement: if is_routed(redis) { per_client(redis) } else { Arc::default() },
+            placement: KnownPlacement::of(redis),
             callers: AtomicU32::new(0),
             callers_by_slot: OnceLock::new(),
             queues: Mutex::default(),
@@ -124,25 +124,34 @@ impl<C: Coalesce> Coalescer<C> {
     /// A request that is cancelled before its command is built is left out of it.
     pub async fn call(
         &self,
-        request: C::Request,
-        timeout: Option<Duration>,
+        mut request: C::Request,
+        mut timeout: Option<Duration>,
     ) -> Result<C::Response> {
         let shared = &self.0;
-        let placement = shared.placement();
+        let placement = shared.placement.get();
         let slot = (placement == Some(KeyPlacement::BySlot))
             .then(|| shared.redis.slot_of(C::key(&request)));
         let counter = shared.counter(slot);
         let has_company = counter.fetch_add(1, Relaxed) > 0;
         let _counted = Counted(counter);
-        let may_share = placement != Some(KeyPlacement::Hidden) && !C::goes_alone(&request);
-        if has_company && may_share && runtime::is_in_runtime() {
+        let may_share = has_company && !C::goes_alone(&request) && runtime::is_in_runtime();
+        if may_share && placement.is_none() {
+            let learn = shared.placement.learn(&shared.redis, timeout);
+            return Box::pin(join(learn, shared.send_alone(&request, timeout))).await.1;
+        }
+        if may_share && placement != Some(KeyPlacement::Hidden) {
             let (reply, replied) = oneshot::channel();
             let group =
                 Group { runtime: runtime::current_key(), slot, has_timeout: timeout.is_some() };
             shared.enqueue(group, Waiting { request, caller: Caller { timeout, reply } });
-            return replied.await.unwrap_or_else(|_| {
-                Err(Error::new(ErrorKind::Closed, "the runtime is shutting down").maybe_ran(true))
-            });
+            (request, timeout) = match replied.await {
+                Ok(Reply::Done(result)) => return result,
+                Ok(Reply::SendAlone(returned)) => *returned,
+                Err(_) => {
+                    let error = Error::new(ErrorKind::Closed, "the runtime is shutting down");
+                    return Err(error.maybe_ran(true));
+                }
+            };
         }
         // Boxed, so that the future of a merged request stays small.
         Box::pin(shared.send_alone(&request, timeout)).await
@@ -150,13 +159,6 @@ impl<C: Coalesce> Coalescer<C> {
 }
 
 impl<C: Coalesce> Shared<C> {
-    fn placement(&self) -> Option<KeyPlacement> {
-        match self.placement.refused_slots.load(Relaxed) {
-            true => Some(KeyPlacement::BySlot),
-            false => self.placement.reported.get().copied(),
-        }
-    }
-
     fn counter(&self, slot: Option<u16>) -> &AtomicU32 {
         let Some(slot) = slot else { return &self.callers };
         let zeros = || (0..SLOT_COUNTERS).map(|_| AtomicU32::new(0)).collect();
@@ -189,81 +191,6 @@ impl<C: Coalesce> Shared<C> {
         index.map(|index| queues.swap_remove(index).1).unwrap_or_default()
     }
 
-    async fn serve(&self, group: Group, mut queue: Vec<Waiting<C>>) {
-        queue.retain(|waiting| !waiting.caller.reply.is_closed());
-        let (requests, callers): (Vec<_>, Vec<_>) =
-            queue.into_iter().map(|waiting| (waiting.request, waiting.caller)).unzip();
-        let Some(longest) = callers.iter().map(|caller| caller.timeout).max() else { return };
-        let mut callers: Vec<_> = callers.into_iter().map(Some).collect();
-        let start = longest.map(|_| Instant::now());
-        let mut sending = pin!(self.send(group, &requests, longest));
-        let results = loop {
-            // The command has the longest timeout, so the shorter ones are kept here.
-            let shortest = callers.iter().flatten().filter_map(|caller| caller.timeout).min();
-            let shortest = shortest.filter(|shortest| Some(*shortest) < longest);
-            // A command that nobody waits for is dropped, so that it is not sent after an outage.
-            let sending = poll_fn(|cx| {
-                let mut callers = callers.iter_mut().flatten();
-                let is_abandoned = callers.all(|caller| caller.reply.poll_closed(cx).is_ready());
-                if is_abandoned { Poll::Ready(Vec::new()) } else { sending.as_mut().poll(cx) }
-            });
-            let Some((limit, deadline)) =
-                shortest.and_then(|limit| Some((limit, start?.checked_add(limit)?)))
-            else {
-                break sending.await;
-            };
-            if let Ok(results) = timeout_at(deadline, sending).await {
-                break results;
-            }
-            for caller in &mut callers {
-                if let Some(caller) = caller.take_if(|caller| caller.timeout == Some(limit)) {
-                    let late = Error::new(ErrorKind::Timeout, format!("no reply within {limit:?}"));
-                    let _ = caller.reply.send(Err(late.maybe_ran(true)));
-                }
-            }
-        };
-        for (caller, result) in callers.into_iter().zip(results) {
-            if let Some(caller) = caller {
-                let _ = caller.reply.send(result);
-            }
-        }
-    }
-
-    /// Gives a result for each request.
-    async fn send(
-        &self,
-        group: Group,
-        requests: &[C::Request],
-        timeout: Option<Duration>,
-    ) -> Vec<Result<C::Response>> {
-        let separately = |timeout| {
-            let calls: Vec<_> = requests.iter().map(|it| self.send_alone(it, timeout)).collect();
-            join_all(calls)
-        };
-        match self.placement() {
-            None => {
-                return Box::pin(join(self.learn_placement(timeout), separately(timeout))).await.1;
-            }
-            Some(KeyPlacement::OneServer) => {}
-            Some(KeyPlacement::BySlot) if group.slot.is_some() => {}
-            // These were queued before the placement was known.
-            Some(_) => return separately(timeout).await,
-        }
-        let start = timeout.map(|_| Instant::now());
-        let error = match self.command.send(&self.redis, requests, timeout).await {
-            Ok(results) if results.len() == requests.len() => return results,
-            Ok(_) => wrong_count(),
-            Err(error) => error,
-        };
-        if requests.len() == 1 || !is_refusal_of_keys(&error) {
-            return requests.iter().map(|_| Err(error.clone())).collect();
-        }
-        self.placement.refused_slots.fetch_or(error.code() == Some("CROSSSLOT"), Relaxed);
-        let left =
-            timeout.zip(start).map(|(timeout, start)| timeout.saturating_sub(start.elapsed()));
-        separately(left).await
-    }
-
     async fn send_alone(
         &self,
         request: &C::Request,
@@ -274,18 +201,6 @@ impl<C: Coalesce> Shared<C> {
         let [result] = <[_; 1]>::try_from(results).map_err(|_| wrong_count())?;
         result
     }
-
-    async fn learn_placement(&self, timeout: Option<Duration>) {
-        if let Some(placement) = self.redis.key_placement(timeout).await {
-            let _ = self.placement.reported.set(placement);
-        }
-    }
-}
-
-/// Whether the server turned the command down before it ran, for what may be one request's keys.
-/// An error from inside a script names the script.
-fn is_refusal_of_keys(error: &Error) -> bool {
-    matches!(error.code(), Some("NOPERM" | "CROSSSLOT")) && !error.message().contains("script")
 }
 
 fn wrong_count() -> Error {
