@@ -21,7 +21,7 @@ pub(super) struct Lookup;
 impl Coalesce for Lookup {
     type Request = Key;
     type Response = Entry;
-    const MAX_REQUESTS: usize = 64;
+    const MAX_REQUESTS: usize = 32;
 
     fn key(key: &Key) -> &[u8] {
         key.as_ref()
