@@ -156,7 +156,7 @@ impl LeaseState {
         let may_be_in_multi = !self.is_watch() && held.pooled.is_dirty();
         let must_wait = Arc::strong_count(&self.jobs_in_loop) > 1
             || held.node.are_writes_paused()
-            || (shape == Shape::Transaction && self.unconfirmed.lock().is_some());
+            || (shape == Shape::Transaction && !self.is_watch_confirmed());
         let watch = self.watch.as_ref().map(Mutex::lock);
         let is_spent = watch.as_ref().is_some_and(|watch| watch.spent);
         let is_healthy = !(may_be_in_multi || must_wait || is_spent || held.is_asking());
@@ -256,6 +256,13 @@ impl LeaseState {
             *unconfirmed = held.link().clone().try_submit(watch, 1, None, Waker::noop());
         }
         unconfirmed.is_some() || request.command.is_empty()
+    }
+
+    /// Whether any pipelined WATCH is known to have taken effect.
+    fn is_watch_confirmed(&self) -> bool {
+        let mut unconfirmed = self.unconfirmed.lock();
+        unconfirmed.take_if(|ticket| ticket.has_succeeded());
+        unconfirmed.is_none()
     }
 
     /// Waits for the reply to a pipelined WATCH. A failure counts as a passing one: the next round

@@ -162,6 +162,10 @@ impl Queue {
         self.slots[slot].sequence >= PARKED_NUMBERS
     }
 
+    pub(super) fn has_succeeded(&self, slot: usize) -> bool {
+        matches!(&self.slots[slot].state, SlotState::Done(outcome, _) if outcome.is_clean())
+    }
+
     /// Queues the requests that have waited longest, for as long as there is room.
     #[inline]
     pub(super) fn unpark(&mut self, now: Instant, has_room: impl Fn(&Self) -> bool) {

@@ -28,6 +28,11 @@ impl Ticket {
         self.slot.is_none()
     }
 
+    /// Whether an outcome without errors is waiting to be taken.
+    pub(crate) fn has_succeeded(&self) -> bool {
+        self.slot.is_some_and(|slot| self.link.queue.lock().has_succeeded(slot))
+    }
+
     /// Takes the request back if it still waits for room.
     pub(super) fn withdraw(&mut self) -> bool {
         let mut queue = self.link.queue.lock();
