@@ -1,4 +1,5 @@
 use respire::Command;
+use respire::resp::decode_bulk;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -96,7 +97,7 @@ impl<T: Serialize + DeserializeOwned> Codec<T> for Json {
     }
 
     fn decode(&self, bytes: &[u8]) -> Result<T, CodecError> {
-        Ok(serde_json::from_slice(bytes)?)
+        Ok(decode_bulk::<respire::Json<T>>(bytes)?.0)
     }
 
     fn name(&self) -> Option<&str> {
