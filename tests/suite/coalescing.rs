@@ -10,6 +10,8 @@ use respire::hook::CommandView;
 use respire::internal::{Coalesce, Coalescer};
 use respire::{Client, Error, ErrorKind, Hook, NodeState, Result, Script, key_slot};
 use respire_tests::{Cluster, Mock, Proxy, Server, eventually};
+use tokio::runtime::Builder;
+use tokio::task::spawn_blocking;
 
 use crate::failures::patient;
 use crate::runners::on_every_topology;
@@ -70,7 +72,7 @@ fn sizes(coalescer: &Coalescer<Increment>) -> Vec<usize> {
 
 #[test]
 fn each_caller_gets_its_own_result() {
-    on_every_topology(|redis| async move {
+    let test = async |redis: Client| {
         let coalescer = ready(&redis).await;
         let keys = [keys("{a}", 50), keys("{b}", 50), keys("apart", 50)].concat();
         for (start, key) in keys.iter().enumerate() {
@@ -79,6 +81,11 @@ fn each_caller_gets_its_own_result() {
         let counts = all_at_once(&coalescer, &keys).await;
         assert!(counts.into_iter().map(Result::unwrap).eq(1..=150));
         assert_eq!(sizes(&coalescer).last(), Some(&16));
+    };
+    on_every_topology(|redis| async move {
+        // With one thread, no worker can send a queue while it is still being filled.
+        let runtime = || Builder::new_current_thread().enable_all().build().unwrap();
+        spawn_blocking(move || runtime().block_on(test(redis))).await.unwrap();
     });
 }
 

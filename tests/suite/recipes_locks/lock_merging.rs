@@ -14,8 +14,10 @@ async fn try_each(redis: &Client, names: impl Iterator<Item = u32>) -> Vec<Optio
     join_all(names.map(attempt)).await
 }
 
-/// A client's first concurrent use is never merged.
+/// A client's first concurrent use is never merged, and calls that the server answers with NOSCRIPT
+/// are sent again in any order.
 async fn warm(redis: &Client) {
+    release_all(vec![Semaphore::new(redis, "warm", 1).try_acquire().await.unwrap()]).await;
     release_all(try_each(redis, 900..904).await).await;
 }
 

@@ -85,6 +85,8 @@ async fn shared_calls_of_a_ranking_give_what_one_call_each_would() {
     let window = RankingWindow::new(4, 24 * 365 * HOUR / 4);
     let [together, apart] =
         ["together", "apart"].map(|name| Ranking::moving(&redis, name, window).capacity(8));
+    // Calls that the server answers with NOSCRIPT would be sent again in any order.
+    Ranking::<u8>::moving(&redis, "load", window).add(0, 1).await.unwrap();
 
     let before = server.calls("evalsha");
     let scores = join_all(points.iter().map(|&(member, n)| together.add(member, n))).await;
