@@ -47,6 +47,9 @@ fn a_subscription_carries_on_in_the_next_runtime() {
     let mut news = runtime().block_on(redis.subscribe(["news"])).unwrap();
     runtime().block_on(async {
         assert_eq!(gap(&mut news).await.cause(), GapCause::Reconnect);
+        // A server that another test is starting may have a copy of the old socket for a moment.
+        let subscribers = || server.call(["PUBSUB", "NUMSUB", "news"]).list()[1].integer();
+        eventually("the old connection to end", || async { subscribers() == 1 }).await;
         assert_live(&server, &mut news, "news").await;
     });
     runtime().block_on(async {
