@@ -1,12 +1,11 @@
 //! The client's figures, through the `metrics` crate.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use arc_swap::{ArcSwap, ArcSwapOption};
+use arc_swap::ArcSwap;
 use metrics::{Histogram, Label, counter, gauge, histogram};
-use parking_lot::Mutex;
 
 use super::Stats;
 use crate::engine::Core;
@@ -23,19 +22,15 @@ pub(super) struct Recorder {
     sampler: Background,
 }
 
-/// A histogram for each operation.
+/// A histogram for each operation, sorted by name.
 #[derive(Default)]
-struct Durations {
-    /// Sorted by name.
-    operations: ArcSwap<Vec<Arc<Operation>>>,
-    adding: Mutex<()>,
-}
+struct Durations(ArcSwap<Vec<Operation>>);
 
+#[derive(Clone)]
 struct Operation {
-    name: String,
-    /// Dropped at each sample and registered again on the next use. An exporter deletes a series
-    /// that has been idle, and what is recorded through an old handle is then lost.
-    histogram: ArcSwapOption<Histogram>,
+    name: Arc<str>,
+    /// Registered on first use.
+    histogram: OnceLock<Histogram>,
 }
 
 /// Fails unless a recorder is installed, since the figures would go nowhere.
@@ -65,7 +60,7 @@ impl Core {
             let mut listed = HashSet::new();
             while let Some(stats) = core.upgrade().map(|core| core.stats()) {
                 report(&name, &stats, &mut listed);
-                durations.operations.load().iter().for_each(|it| it.histogram.store(None));
+                durations.drop_handles();
                 tokio::time::sleep(SAMPLE_EVERY).await;
             }
         })
@@ -74,39 +69,44 @@ impl Core {
 
 impl Recorder {
     pub(super) fn timed(&self, operation: &str, duration: Duration) {
-        let operations = self.durations.operations.load();
+        let operations = self.durations.0.load();
         let Ok(index) = find(&operations, operation) else {
             return self.timed(self.durations.add(operation), duration);
         };
-        let Operation { name, histogram } = &*operations[index];
-        if let Some(histogram) = &*histogram.load() {
-            return histogram.record(duration);
-        }
-        let labels = [("client", self.name.clone()), ("operation", name.clone())];
-        let registered = histogram!("respire_call_duration_seconds", &labels);
-        registered.record(duration);
-        histogram.store(Some(Arc::new(registered)));
+        let Operation { name, histogram } = &operations[index];
+        let register = || {
+            let labels = [("client", self.name.clone()), ("operation", name.to_string())];
+            histogram!("respire_call_duration_seconds", &labels)
+        };
+        histogram.get_or_init(register).record(duration);
     }
 }
 
-fn find(operations: &[Arc<Operation>], name: &str) -> Result<usize, usize> {
-    operations.binary_search_by(|operation| operation.name.as_str().cmp(name))
+fn find(operations: &[Operation], name: &str) -> Result<usize, usize> {
+    operations.binary_search_by(|operation| (*operation.name).cmp(name))
 }
 
 impl Durations {
     /// Lists an operation, and gives the name that it is listed under.
     #[cold]
     fn add<'a>(&self, name: &'a str) -> &'a str {
-        let _adding = self.adding.lock();
-        let operations = self.operations.load();
-        let name = if operations.len() < MOST_OPERATIONS { name } else { "OTHER" };
-        if let Err(index) = find(&operations, name) {
-            let mut longer = Vec::clone(&operations);
-            let histogram = ArcSwapOption::empty();
-            longer.insert(index, Arc::new(Operation { name: name.to_owned(), histogram }));
-            self.operations.store(Arc::new(longer));
-        }
-        name
+        let mut listed = name;
+        self.0.rcu(|operations| {
+            listed = if operations.len() < MOST_OPERATIONS { name } else { "OTHER" };
+            let Err(index) = find(operations, listed) else { return operations.clone() };
+            let mut longer = Vec::clone(operations);
+            longer.insert(index, Operation { name: listed.into(), histogram: OnceLock::new() });
+            Arc::new(longer)
+        });
+        listed
+    }
+
+    /// An exporter deletes a series that has been idle, and what is recorded through an old handle
+    /// is then lost.
+    fn drop_handles(&self) {
+        let unregistered =
+            |it: &Operation| Operation { name: it.name.clone(), histogram: OnceLock::new() };
+        self.0.rcu(|operations| operations.iter().map(unregistered).collect::<Vec<_>>());
     }
 }
 
