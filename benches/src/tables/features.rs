@@ -77,6 +77,7 @@ fn links() -> Vec<[Row; 3]> {
     let pipeline = entrants!(strings::pipeline: Respire, RedisRsCluster, Fred, Rustis);
     let mget = entrants!(strings::mget: Respire, RedisRsCluster, Fred, Rustis);
     vec![
+        gets(Kind::Plain, "GET from # tasks", [2, 8, 24]),
         gets(Kind::Plain, "GET from # tasks", MANY),
         gets(Kind::Unix, "Unix socket: GET from # tasks", TASKS),
         gets(late, "1 ms of delay: GET from # tasks", TASKS),
