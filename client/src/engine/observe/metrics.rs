@@ -101,8 +101,8 @@ impl Durations {
         listed
     }
 
-    /// An exporter deletes a series that has been idle, and what is recorded through an old handle
-    /// is then lost.
+    /// Makes each histogram register again on its next use. An exporter deletes a series that has
+    /// been idle, and what is recorded through an old handle is then lost.
     fn drop_handles(&self) {
         let unregistered =
             |it: &Operation| Operation { name: it.name.clone(), histogram: OnceLock::new() };
